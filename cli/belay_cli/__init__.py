@@ -1,0 +1,1 @@
+"""The `hermes-belay` command."""

@@ -1,0 +1,3 @@
+from belay_cli.main import main
+
+main()

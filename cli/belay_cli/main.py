@@ -1,0 +1,39 @@
+"""Assembles the command from the modules in `verbs/`."""
+
+import importlib
+import pkgutil
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from belay_cli import verbs
+from belay_cli.error_handler import exit_codes
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hermes-belay {version('hermes-belay')}")
+        raise typer.Exit
+
+
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Checkpoints, budgets, staged upgrades and a regression gate for a Hermes Agent bot."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(name="hermes-belay", no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for module in pkgutil.iter_modules(verbs.__path__):
+        importlib.import_module(f"{verbs.__name__}.{module.name}").register(app)
+    return app
+
+
+def main() -> None:
+    with exit_codes(as_json="--json" in sys.argv[1:]):
+        build_app()(prog_name="hermes-belay")

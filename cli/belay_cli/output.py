@@ -1,0 +1,56 @@
+"""Printing. Commit subjects, Slack text and model text pass through here, so nothing is read as markup."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from belay_upgrade.errors import BadInput, NeedsOperator
+
+# Control characters and direction overrides could redraw or reorder the operator's terminal.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PIPE_WIDTH = 200
+
+
+def printable(value: object) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def say(message: str = "", style: str = "") -> None:
+    """A line of the result, on stdout."""
+    Console().print(Text(printable(message), style=style), soft_wrap=True)
+
+
+def progress(message: str) -> None:
+    """A line about work under way, on stderr."""
+    Console(stderr=True).print(Text(printable(message)), soft_wrap=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    table = Table(title=Text(printable(title)) if title else None, title_justify="left")
+    for header in headers:
+        table.add_column(Text(printable(header)), overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    print(json.dumps(document, indent=2, default=str))
+
+
+def confirm(plan: Sequence[str], *, yes: bool) -> None:
+    """Shows what is about to change in a live install, and returns only if the operator agrees."""
+    for line in plan:
+        progress(line)
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise BadInput("this changes a live install and there is no terminal to ask on; add --yes")
+    if not typer.confirm("Go ahead?", err=True):
+        raise NeedsOperator("cancelled; nothing was changed")

@@ -1,0 +1,1 @@
+"""Runs real Hermes gateways against a fake Slack and a scripted model."""

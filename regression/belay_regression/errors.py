@@ -1,0 +1,5 @@
+"""Errors of the sandbox itself, as opposed to a scenario's failed expectation."""
+
+
+class BadInput(Exception):
+    """The sandbox or the gate cannot work with what it was given. The message names the way out."""

@@ -1,0 +1,1 @@
+"""Everything that inspects or changes a Hermes install."""

@@ -1,0 +1,15 @@
+"""The two ways an operation on an install stops short. Each message names the cause and the way out."""
+
+from collections.abc import Mapping
+
+
+class BadInput(Exception):
+    """The command cannot work with what it was given, and has changed nothing."""
+
+
+class NeedsOperator(Exception):
+    """A check failed or a person has to decide."""
+
+    def __init__(self, message: str, details: Mapping[str, object] | None = None) -> None:
+        super().__init__(message)
+        self.details = dict(details or {})
