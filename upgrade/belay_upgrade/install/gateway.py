@@ -1,0 +1,57 @@
+"""Whether a profile's gateway is running. Its state file says "running" long after it has died."""
+
+import fcntl
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Gateway:
+    pid: int
+    started_at: float
+    """Seconds since the epoch."""
+    command: tuple[str, ...]
+    script: Path
+    """Its `sys.argv[0]`."""
+    start_mark: object
+    """Hermes's own guard against a reused pid, to be handed back to it as it is."""
+
+
+def running_gateway(profile_home: Path) -> Gateway | None:
+    lock = profile_home / "gateway.lock"
+    record = read_record(lock) or read_record(profile_home / "gateway.pid")
+    try:
+        process = psutil.Process(int(record["pid"]))
+        # Trying the lock takes it for an instant, which would fail a gateway that is just starting.
+        # So it is tried only once a living process has written its pid there.
+        if process.status() == psutil.STATUS_ZOMBIE or not _is_locked(lock):
+            return None
+        script = Path((record.get("argv") or [""])[0])
+        command = tuple(process.cmdline())
+        return Gateway(process.pid, process.create_time(), command, script, record.get("start_time"))
+    except (KeyError, TypeError, ValueError, psutil.NoSuchProcess):
+        return None
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """One of the gateway's JSON files; empty if it is missing or caught half written."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as handle:
+            fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
