@@ -1,0 +1,58 @@
+"""What the model answers, whatever the API."""
+
+import threading
+import uuid
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    name: str
+    arguments: dict[str, Any]
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    tools: tuple[ToolUse, ...] = ()
+    reasoning: str = ""
+    status: int = 200
+    tokens: int | None = None
+    """The total to report as usage. By default it is estimated from the request's size."""
+    release: threading.Event | None = field(default=None, compare=False)
+
+    def after(self, release: threading.Event) -> "Reply":
+        """The same reply, held back until the event is set."""
+        return replace(self, release=release)
+
+    def costing(self, tokens: int) -> "Reply":
+        return replace(self, tokens=tokens)
+
+
+def say(text: str) -> Reply:
+    return Reply(text=text)
+
+
+def use(tool: str, /, **arguments: Any) -> Reply:
+    return Reply(tools=(ToolUse(tool, arguments),))
+
+
+def together(*replies: Reply) -> Reply:
+    """One step that holds all these tool calls, and their text."""
+    tools = tuple(tool for reply in replies for tool in reply.tools)
+    return Reply(text="".join(reply.text for reply in replies), tools=tools)
+
+
+def think(thought: str = "Working out what to do next.") -> Reply:
+    """Reasoning with neither text nor a tool call."""
+    return Reply(reasoning=thought)
+
+
+def fail(status: int, message: str = "scripted failure") -> Reply:
+    return Reply(text=message, status=status)
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex[:20]}"
