@@ -1,0 +1,100 @@
+"""An edit of one `config.yaml`: made in memory, shown as a diff, then saved."""
+
+import codecs
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from belay_upgrade.config.files import read_small_file, require_writable, save_backup, write_atomically
+from belay_upgrade.config.reading import decode_config, parse_config
+from belay_upgrade.config.rewriting import CannotRewrite, rewrite
+from belay_upgrade.config.splicing import inline
+from belay_upgrade.errors import BadInput, NeedsOperator
+
+Key = str | Sequence[str]
+"""Dotted, or a sequence of names where one holds a dot."""
+
+
+class ConfigEdit:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._saved = read_small_file(path)
+        self._text = decode_config(self._saved, path)
+        self.data = parse_config(self._text, path)
+        """As `read_config` would return it after `save`."""
+
+    @property
+    def content(self) -> bytes:
+        return self._text.encode("utf-8-sig" if self._saved.startswith(codecs.BOM_UTF8) else "utf-8")
+
+    @property
+    def changed(self) -> bool:
+        return self.content != self._saved
+
+    def set(self, key: Key, value: Any) -> None:
+        """Creates the sections on the way, also where one is empty."""
+        names = _names(key)
+        self._become(self._with(self.data, names, value), f"set {'.'.join(names)} to {inline(value)}")
+
+    def remove(self, key: Key) -> None:
+        """Also removes the sections that this leaves empty."""
+        names = _names(key)
+        self._become(_without(self.data, names), f"remove {'.'.join(names)}")
+
+    def diff(self) -> list[str]:
+        """Without context lines, since a neighbour may hold a secret."""
+        before, after = decode_config(self._saved, self.path).splitlines(), self._text.splitlines()
+        return list(difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm=""))
+
+    def require_savable(self) -> None:
+        if read_small_file(self.path) != self._saved:  # the gateway writes to this file too
+            raise NeedsOperator(f"{self.path} changed in the meantime and was left alone; run this again")
+        if self.changed:
+            require_writable(self.path)
+
+    def save(self, backup_folder: Path | None = None) -> Path | None:
+        """Returns the backup, if a folder for it was given and there was something to replace."""
+        if not self.changed:
+            return None
+        self.require_savable()
+        backup = None
+        if backup_folder and self._saved:
+            backup = save_backup(self._saved, self.path.name, backup_folder)
+        write_atomically(self.path, self.content)
+        self._saved = self.content
+        return backup
+
+    def _become(self, wanted: dict[str, Any], action: str) -> None:
+        try:
+            self._text = rewrite(self._text, wanted)
+        except CannotRewrite:
+            raise BadInput(
+                f"cannot {action} in {self.path} without changing other settings, which probably share "
+                "a YAML anchor with it; make this change by hand"
+            ) from None
+        self.data = wanted
+
+    def _with(self, section: dict[str, Any], names: list[str], value: Any) -> dict[str, Any]:
+        name, *rest = names
+        if not rest:
+            return {**section, name: value}
+        inner = section.get(name) or {}
+        if not isinstance(inner, dict):
+            raise BadInput(f"`{name}` in {self.path} should be a section of `key: value` lines; repair it")
+        return {**section, name: self._with(inner, rest, value)}
+
+
+def _without(section: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    name, *rest = names
+    if rest:
+        inner = section.get(name)
+        if not inner or not isinstance(inner, dict):
+            return section
+        if remaining := _without(inner, rest):
+            return {**section, name: remaining}
+    return {key: value for key, value in section.items() if key != name}
+
+
+def _names(key: Key) -> list[str]:
+    return key.split(".") if isinstance(key, str) else list(key)

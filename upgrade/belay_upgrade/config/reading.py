@@ -1,0 +1,88 @@
+"""`config.yaml` as Hermes reads it: UTF-8, YAML 1.1 (`off` is false), the last duplicate key wins."""
+
+import codecs
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from belay_upgrade.config.env import expand_variables, read_env
+from belay_upgrade.config.files import read_small_file
+from belay_upgrade.config.outline import OverLimit, outline
+from belay_upgrade.errors import BadInput
+
+_IGNORED = "Hermes ignores the whole file until then"
+_QUOTED_WORD = re.compile(r"""(['"])[^'"]{8,}\1""")
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """What the file says, with no defaults and `${VAR}` left alone. A missing file is empty."""
+    return parse_config(decode_config(read_small_file(path), path), path)
+
+
+def read_profile_config(profile_home: Path) -> dict[str, Any]:
+    """With `${VAR}` filled in, so it may hold secrets, and the old top-level `max_turns` moved."""
+    config = read_config(profile_home / "config.yaml")
+    if "max_turns" in config and lookup(config, "agent.max_turns") is None:
+        config = merged(config, {"agent": {"max_turns": config.pop("max_turns")}})
+    expanded: dict[str, Any] = expand_variables(config, {**os.environ, **read_env(profile_home / ".env")})
+    return expanded
+
+
+def lookup(config: Any, key: str, default: Any = None) -> Any:
+    """The value at a dotted key. An empty section or value counts as not set."""
+    for name in key.split("."):
+        config = config.get(name) if isinstance(config, Mapping) else None
+    return default if config is None else config
+
+
+def merged(defaults: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(defaults)
+    for key, value in config.items():
+        if isinstance(result.get(key), Mapping) and isinstance(value, Mapping | None):
+            result[key] = merged(result[key], value or {})
+        else:
+            result[key] = value
+    return result
+
+
+def decode_config(content: bytes, path: Path) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        cause = "is UTF-16" if is_utf16 else f"is not UTF-8 (line {line})"
+        raise BadInput(f"{path} {cause}; save it as UTF-8. {_IGNORED}") from None
+
+
+def parse_config(text: str, path: Path) -> dict[str, Any]:
+    try:
+        outline(text)
+        config = yaml.safe_load(text) or {}
+    except OverLimit as error:
+        raise BadInput(f"cannot use {path}: {error}; simplify it") from None
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
+        # PyYAML lets the last three through for a value that does not fit its type, such as month 13.
+        raise BadInput(f"{path} is not valid YAML ({_cause(error, text)}); repair it. {_IGNORED}") from None
+    if not isinstance(config, dict):
+        raise BadInput(f"{path} does not hold `key: value` settings; repair it. {_IGNORED}")
+    return config
+
+
+def _cause(error: Exception, text: str) -> str:
+    """Never the offending text, which may be a key or a token."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        problem = _QUOTED_WORD.sub(lambda word: word[0] if "<" in word[0] else "...", error.problem or "")
+        if "'\\t'" in problem:
+            problem = "a tab, where YAML allows only spaces"
+        elif "another document" in problem:
+            problem = "a second document starts here"
+        return f"line {error.problem_mark.line + 1}, column {error.problem_mark.column + 1}: {problem}"
+    if isinstance(error, yaml.reader.ReaderError):
+        line = text.count("\n", 0, error.position) + 1
+        return f"line {line}: a control character"
+    return "a date, number or tagged value that cannot be; put it in quotes"
