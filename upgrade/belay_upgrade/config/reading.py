@@ -24,12 +24,22 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def read_profile_config(profile_home: Path) -> dict[str, Any]:
-    """With `${VAR}` filled in, so it may hold secrets, and the old top-level `max_turns` moved."""
+    """What Hermes makes of it, short of its defaults. `${VAR}` is filled in, so it may hold secrets."""
     config = read_config(profile_home / "config.yaml")
-    if "max_turns" in config and lookup(config, "agent.max_turns") is None:
+    if "max_turns" in config and lookup(config, "agent.max_turns") is None:  # its place in older releases
         config = merged(config, {"agent": {"max_turns": config.pop("max_turns")}})
-    expanded: dict[str, Any] = expand_variables(config, {**os.environ, **read_env(profile_home / ".env")})
+    env = {**os.environ, **read_env(profile_home / ".env")}
+    if os.access(managed_dir() / "config.yaml", os.R_OK):
+        config = merged(config, read_config(managed_dir() / "config.yaml"))
+    if os.access(managed_dir() / ".env", os.R_OK):
+        env |= read_env(managed_dir() / ".env")
+    expanded: dict[str, Any] = expand_variables(config, env)
     return expanded
+
+
+def managed_dir() -> Path:
+    """Where an administrator's settings are, which outrank every profile's."""
+    return Path(os.environ.get("HERMES_MANAGED_DIR", "").strip() or "/etc/hermes")
 
 
 def lookup(config: Any, key: str, default: Any = None) -> Any:

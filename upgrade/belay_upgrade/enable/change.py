@@ -1,0 +1,89 @@
+"""What `enable` or `disable` is about to do, and doing it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from belay_upgrade.config import ConfigEdit
+from belay_upgrade.enable.plugin_folder import PluginFolder
+from belay_upgrade.install import Profile, belay_dir, changing, running_gateway
+from hermes_belay import __version__
+
+
+@dataclass(frozen=True)
+class Outcome:
+    profile: str
+    changed: bool
+    mode: str | None
+    backup: Path | None
+    restart_command: str | None
+    """Set if the profile's gateway is running with what was there before."""
+
+
+@dataclass(frozen=True)
+class ProfileChange:
+    profile: Profile
+    config: ConfigEdit
+    files: Literal["copy", "remove"] | None = None
+    mode: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_needed(self) -> bool:
+        return self.config.changed or self.files is not None
+
+    @property
+    def _folder(self) -> PluginFolder:
+        return PluginFolder(self.profile.home)
+
+    def describe(self) -> list[str]:
+        actions = {
+            "copy": [f"copy the plugin ({__version__}) to {self._folder.path}"],
+            "remove": [f"remove {self._folder.path}"],
+            None: [],
+        }
+        lines = [*actions[self.files], *self.config.diff(), *(f"note: {note}" for note in self.notes)]
+        return [f"Profile {self.profile.name}:", *(f"  {line}" for line in lines)]
+
+    def check(self) -> None:
+        self.config.require_savable()
+        if self.files:
+            self._folder.require_replaceable()
+
+    def apply(self) -> Outcome:
+        """In an order that never leaves the config naming a plugin that is not there."""
+        changed = self.is_needed
+        if self.files == "copy":
+            self._folder.install()
+        backup = self.config.save(belay_dir(self.profile.home) / "backups" / self.profile.name)
+        if self.files == "remove":
+            self._folder.remove()
+        restart = restart_command(self.profile) if changed and running_gateway(self.profile.home) else None
+        return Outcome(self.profile.name, changed, self.mode, backup, restart)
+
+
+@dataclass(frozen=True)
+class Plan:
+    home: Path
+    changes: list[ProfileChange]
+
+    def __post_init__(self) -> None:
+        self._check()
+
+    def describe(self) -> list[str]:
+        """Empty if there is nothing to do."""
+        return [line for change in self.changes if change.is_needed for line in change.describe()]
+
+    def apply(self) -> list[Outcome]:
+        with changing(self.home):
+            self._check()
+            return [change.apply() for change in self.changes]
+
+    def _check(self) -> None:
+        for change in self.changes:
+            change.check()
+
+
+def restart_command(profile: Profile) -> str:
+    is_named = profile.home.parent.name == "profiles"
+    return f"hermes -p {profile.name} gateway restart" if is_named else "hermes gateway restart"
