@@ -3,3 +3,7 @@
 
 class BadInput(Exception):
     """The sandbox or the gate cannot work with what it was given. The message names the way out."""
+
+
+class NeverHappened(AssertionError):
+    """What a scenario waited for did not come."""

@@ -1,0 +1,155 @@
+"""One profile's gateway in its Slack workspace."""
+
+import signal
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from belay_regression.errors import NeverHappened
+from belay_regression.model import Script
+from belay_regression.sandbox.gateway import Gateway, hermes_command, recorded_pid
+from belay_regression.sandbox.home import Config, Home
+from belay_regression.sandbox.thread import Thread
+from belay_regression.slack import ALICE, CHANNEL, Message, User, Workspace, payloads
+from belay_regression.slack.directory import BOT
+
+if TYPE_CHECKING:
+    from belay_regression.sandbox.sandbox import Sandbox
+
+T = TypeVar("T")
+Files = Mapping[str, bytes] | None
+_POLL_SECONDS = 0.03
+
+
+class Bot:
+    def __init__(self, sandbox: "Sandbox", home: Home, slack: Workspace, profile: str | None = None) -> None:
+        self.sandbox = sandbox
+        self.home = home
+        self.slack = slack
+        self.profile = profile
+        self._gateway: Gateway | None = None
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {**self.sandbox.env, "HERMES_HOME": str(self.home.path)}
+
+    @property
+    def pid(self) -> int | None:
+        return self._gateway.pid if self._gateway else recorded_pid(self.home.read("gateway.pid"))
+
+    @property
+    def running(self) -> bool:
+        """Whether a gateway that `start` launched is alive."""
+        return self._gateway is not None and self._gateway.exit_code is None
+
+    def configure(self, changes: Config) -> None:
+        self.home.configure(changes)
+
+    def start(self, python: Path | None = None) -> "Bot":
+        """Starts the gateway and waits for it. With `python`, another build takes over the same home."""
+        assert not self.running, "this gateway is running already"
+        profile = ["--profile", self.profile] if self.profile else []
+        command = hermes_command(python or self.sandbox.python, *profile, "gateway", "run")
+        self._gateway = Gateway(command, self.env, self.home.path, self.sandbox.workdir)
+        self.wait_ready()
+        return self
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        """Returns the gateway's exit status."""
+        gateway, self._gateway = self._gateway, None
+        assert gateway, "the sandbox started no gateway here"
+        status = gateway.stop(how)
+        self.sandbox.background.run(self.slack.socket.drop())
+        return status
+
+    def kill(self) -> None:
+        if self._gateway:
+            self.stop(signal.SIGKILL)
+
+    def restart(self, how: signal.Signals = signal.SIGTERM, python: Path | None = None) -> "Bot":
+        self.stop(how)
+        return self.start(python)
+
+    def mention(
+        self,
+        text: str,
+        script: Script = (),
+        *,
+        user: User = ALICE,
+        channel: str = CHANNEL,
+        files: Files = None,
+    ) -> Thread:
+        return self.post(f"<@{BOT.id}> {text}", script, user=user, channel=channel, files=files)
+
+    def dm(self, text: str, script: Script = (), *, user: User = ALICE, files: Files = None) -> Thread:
+        return self.post(text, script, user=user, channel=user.dm_channel, files=files)
+
+    def post(
+        self,
+        text: str,
+        script: Script = (),
+        *,
+        user: User = ALICE,
+        channel: str = CHANNEL,
+        files: Files = None,
+    ) -> Thread:
+        """Writes at the top of a channel. The text gains a cue that leads its model calls to `script`."""
+        text, model = self.sandbox.cue(text, script)
+        return Thread(self, self.send(text, channel, user, files=files), model)
+
+    def send(
+        self, text: str, channel: str, user: User, *, thread_ts: str | None = None, files: Files = None
+    ) -> Message:
+        """Sends exactly this text."""
+        attached = [self.slack.add_file(name, content) for name, content in (files or {}).items()]
+        message = Message(channel, "", user, text, thread_ts, files=attached)
+        return self.sandbox.background.run(self.slack.publish(message))
+
+    def redeliver(self, message: Message) -> None:
+        """Sends the events of a message again, as Slack does when an acknowledgement was late."""
+        self.sandbox.background.run(self.slack.announce(message, retry_attempt=1))
+
+    def slash(self, command: str, text: str = "", *, user: User = ALICE, channel: str = CHANNEL) -> None:
+        payload = payloads.slash_command(command, text, user, channel, self.slack.team)
+        self.sandbox.background.run(self.slack.socket.send("slash_commands", payload))
+
+    def click(self, message: Message, label: str, user: User = ALICE) -> None:
+        payload = payloads.button_click(message, label, user, self.slack.team)
+        self.sandbox.background.run(self.slack.socket.send("interactive", payload))
+
+    def wait_ready(self) -> None:
+        """Also serves for a gateway that something else has started with `env`."""
+        self.wait_until(
+            lambda: self.slack.socket.connected and self.sandbox.probes.activity(self.home.path).ready,
+            "the gateway to connect to Slack",
+        )
+
+    def wait_idle(self, session: str = "", *, timeout: float | None = None) -> None:
+        """Waits until every event is dealt with, and no session whose key contains `session` has a turn."""
+
+        def idle() -> bool:
+            if self.slack.socket.unacknowledged:
+                return False
+            now = self.sandbox.probes.activity(self.home.path)
+            return now.ready and not now.events and not any(session in key for key in now.sessions)
+
+        self.wait_until(idle, "the gateway to be idle", timeout=timeout)
+
+    def wait_until(self, condition: Callable[[], T | None], what: str, *, timeout: float | None = None) -> T:
+        """Returns the condition's first true value. Gives up at once if the gateway dies."""
+        seconds = timeout or self.sandbox.timeout
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            if self._gateway and not self.running:
+                raise self._never(
+                    f"the gateway exited with {self._gateway.exit_code} while waiting for {what}"
+                )
+            if time.monotonic() > deadline:
+                raise self._never(f"waited {seconds:g} s for {what}")
+            time.sleep(_POLL_SECONDS)
+        return value
+
+    def _never(self, message: str) -> NeverHappened:
+        activity = self.sandbox.probes.activity(self.home.path)
+        return NeverHappened(f"{message}\n{activity}\n{self.sandbox.transcript()}")

@@ -1,0 +1,181 @@
+"""Puts the fakes, the scratch homes and the environment together."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from belay_regression import guest
+from belay_regression.background import LOOPBACK, Background
+from belay_regression.model import ApiMode, Conversation, ModelServer, Script, provider_config
+from belay_regression.sandbox import transcript
+from belay_regression.sandbox.bot import Bot
+from belay_regression.sandbox.environment import build_environment, service_manager_calls
+from belay_regression.sandbox.gateway import hermes_command
+from belay_regression.sandbox.home import QUIET, Config, Home, merged
+from belay_regression.sandbox.probe import Probes
+from belay_regression.sandbox.proxy import Proxy
+from belay_regression.sandbox.reaper import Reaper
+from belay_regression.sandbox.tools import Arguments, Result, Route, ScriptedTool, ToolServer
+from belay_regression.slack import ALICE, BOB, HOME_CHANNEL, FakeSlack
+
+_GUEST = Path(guest.__file__).parent
+_TAKES_A_QUERY = {"type": "object", "properties": {"query": {"type": "string"}}}
+
+
+class Sandbox:
+    """Use it in a `with` block. Leaving the block kills every process that has the sandbox's HOME.
+
+    `root` is kept afterwards; without one, a temporary folder is used and removed.
+    """
+
+    def __init__(
+        self,
+        python: Path | str,
+        root: Path | None = None,
+        *,
+        api_mode: ApiMode = ApiMode.CHAT,
+        config: Config | None = None,
+        plugins: Iterable[Path] = (),
+        env: Mapping[str, str] | None = None,
+        hermes_home: Path | None = None,
+        timeout: float = 180,
+    ) -> None:
+        self.python = Path(python).absolute()
+        self.root = (root or Path(tempfile.mkdtemp(prefix="belay-sandbox-"))).resolve()
+        self.workdir = self.root / "work"
+        """Where Hermes starts and its tools run."""
+        self.timeout = timeout
+        self.bots: list[Bot] = []
+        self._api_mode = api_mode
+        self._cues = itertools.count(1)
+        self.workdir.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as cleanup:
+            self._start_fakes(cleanup)
+            cleanup.callback(Reaper(self.root / "home", self.root if root is None else None).reap)
+            home = hermes_home or self.root / "home/.hermes"
+            self.env = self._environment(home) | dict(env or {})
+            self.bot = self._add_bot(home, None, config or {}, plugins)
+            self.home = self.bot.home
+            self.offer_tool("search_slack", [], description="Search the workspace's Slack messages.")
+            self._cleanup = cleanup.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for bot in self.bots:
+            bot.kill()
+        self._cleanup.close()
+
+    def start(self) -> Bot:
+        return self.bot.start()
+
+    def add_profile(self, name: str, config: Config | None = None, plugins: Iterable[Path] = ()) -> Bot:
+        """A profile with a workspace and tokens of its own. Its gateway is not started."""
+        return self._add_bot(self.home.path / "profiles" / name, name, config or {}, plugins)
+
+    def offer_tool(
+        self,
+        name: str,
+        returns: Result | Callable[[Arguments], Result],
+        *,
+        via: Route = "plugin",
+        description: str = "A tool for tests.",
+        parameters: Mapping[str, Any] = _TAKES_A_QUERY,
+    ) -> ScriptedTool:
+        """Call it before `start`. Hermes renames an MCP tool: find it in `ModelCall.tools` by its ending."""
+        self.tools[name] = ScriptedTool(name, returns, via, description, dict(parameters))
+        if via == "mcp":
+            server = {
+                "command": sys.executable,
+                "args": ["-I", str(_GUEST / "mcp_server.py"), self._tools_url],
+            }
+            self.home.configure({"mcp_servers": {"sandbox": server}})
+        return self.tools[name]
+
+    def cue(self, text: str, script: Script) -> tuple[str, Conversation]:
+        """Marks `text`, so that the model answers from `script` wherever the text is sent."""
+        cue = f"(ref {next(self._cues)})"
+        return f"{text} {cue}", self.model.script(cue, script)
+
+    def command(self, *arguments: str) -> list[str]:
+        """`hermes ARGUMENTS`, to be run with `env`."""
+        return hermes_command(self.python, *arguments)
+
+    def spawn(self, *arguments: str, **options: Any) -> "subprocess.Popen[Any]":
+        """Starts `hermes ARGUMENTS`; the options are Popen's."""
+        defaults: dict[str, Any] = {"env": self.env, "cwd": self.workdir, "stdin": subprocess.DEVNULL}
+        return subprocess.Popen(self.command(*arguments), **(defaults | options))
+
+    def run(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess[str]:
+        """Runs `hermes ARGUMENTS` to its end and captures the output."""
+        defaults: dict[str, Any] = {
+            "env": self.env,
+            "cwd": self.workdir,
+            "timeout": self.timeout,
+            "input": "",
+        }
+        return subprocess.run(
+            self.command(*arguments), capture_output=True, text=True, **(defaults | options)
+        )
+
+    @property
+    def refused_hosts(self) -> list[str]:
+        return self.proxy.refused
+
+    @property
+    def service_manager_calls(self) -> list[str]:
+        return service_manager_calls(self.root)
+
+    def take_faults(self) -> list[str]:
+        """What the fakes could not accept since the last call: the fixtures fail a test on any."""
+        faults = [*self.model.faults, *self._tool_server.faults]
+        self.model.faults.clear()
+        self._tool_server.faults.clear()
+        return faults
+
+    def mark(self) -> None:
+        """Leaves what has happened so far out of later transcripts."""
+        self._recorder.mark()
+
+    def transcript(self) -> str:
+        return self._recorder.text()
+
+    def _start_fakes(self, cleanup: ExitStack) -> None:
+        self.background = Background()
+        cleanup.callback(self.background.close)
+        self._slack, self.model, self._tool_server = FakeSlack(), ModelServer(), ToolServer()
+        self.tools = self._tool_server.offered
+        self.proxy = Proxy(self.background, self._slack, self.root / "authority.pem")
+        self.probes = Probes(self.background)
+        self.model_url = f"http://{LOOPBACK}:{self.background.serve(self.model.app())}"
+        self._tools_url = f"http://{LOOPBACK}:{self.background.serve(self._tool_server.app())}"
+        self._recorder = transcript.Recorder(self.model, self.bots)
+
+    def _environment(self, home: Path) -> dict[str, str]:
+        guests = {"BELAY_SANDBOX_TOOLS": self._tools_url, "BELAY_SANDBOX_PROBE_PORT": str(self.probes.port)}
+        return build_environment(self.root, home, self.python, self.proxy) | guests
+
+    def _add_bot(self, path: Path, profile: str | None, config: Config, plugins: Iterable[Path]) -> Bot:
+        home, slack = Home(path), self._slack.add_workspace()
+        home.configure(merged(QUIET, provider_config(self.model_url, self._api_mode)))
+        home.configure({"terminal": {"cwd": str(self.workdir)}})
+        home.configure(config)
+        home.set_env(
+            SLACK_BOT_TOKEN=slack.bot_token,
+            SLACK_APP_TOKEN=slack.app_token,
+            SLACK_ALLOWED_USERS=f"{ALICE.id},{BOB.id}",
+            SLACK_HOME_CHANNEL=HOME_CHANNEL,
+        )
+        for folder in (_GUEST / "sandbox_probe", *plugins):
+            home.install_plugin(folder)
+        self.bots.append(Bot(self, home, slack, profile))
+        return self.bots[-1]

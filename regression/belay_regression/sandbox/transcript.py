@@ -1,0 +1,90 @@
+"""What happened in a sandbox, as text for a person who looks into a failure."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from belay_regression.model import ModelCall, ModelServer, Purpose, Reply
+from belay_regression.sandbox.gateway import CONSOLE_LOG
+from belay_regression.slack import ApiCall, Message
+
+if TYPE_CHECKING:
+    from belay_regression.sandbox.bot import Bot
+
+_LINES = 40
+_WIDTH = 300
+_MATTERS = re.compile(r"WARNING|ERROR|CRITICAL|Traceback|Turn ended|^\w*(Error|Exception)\b|^  File ")
+
+
+class Recorder:
+    def __init__(self, model: ModelServer, bots: Sequence["Bot"]) -> None:
+        self._model = model
+        self._bots = bots
+        self._marks: dict[str, int] = {}
+
+    def mark(self) -> None:
+        self._marks = {title: len(entries) for title, (entries, _) in self._sources().items()}
+
+    def text(self) -> str:
+        return "".join(
+            _section(title, show(entries[self._marks.get(title, 0) :]))
+            for title, (entries, show) in self._sources().items()
+        )
+
+    def _sources(self) -> dict[str, tuple[Sequence[Any], Callable[[Any], Iterable[str]]]]:
+        sources: dict[str, tuple[Sequence[Any], Callable[[Any], Iterable[str]]]] = {}
+        for bot in self._bots:
+            whose = f" of {bot.profile}" if bot.profile else ""
+            sources[f"Slack{whose}"] = (bot.slack.messages, _slack_lines)
+            sources[f"Slack errors{whose}"] = (bot.slack.calls, _api_errors)
+            sources[f"agent.log{whose}"] = (bot.home.read("logs/agent.log"), _log_lines)
+            sources[f"console{whose}"] = (bot.home.read(CONSOLE_LOG), _console_lines)
+        return {"Model": (self._model.calls, _model_lines), **sources}
+
+
+def _section(title: str, lines: Iterable[str]) -> str:
+    shown = list(lines)
+    if len(shown) > _LINES:
+        shown = [*shown[:5], f"... {len(shown) - _LINES} more ...", *shown[5 - _LINES :]]
+    return "\n".join([f"--- {title} ---", *shown, ""]) if shown else ""
+
+
+def _slack_lines(messages: Sequence[Message]) -> Iterator[str]:
+    for message in messages:
+        place = f"thread {message.thread_ts[-6:]}" if message.thread_ts else f"top {message.ts[-6:]}"
+        extras = "".join(f" [{name}]" for name in [*message.buttons, *(file.name for file in message.files)])
+        yield f"{message.channel} {place} {message.user.name}: {_short(message.text)}{extras}"
+
+
+def _api_errors(calls: Sequence[ApiCall]) -> list[str]:
+    return [f"{call.method} was answered with {call.error}" for call in calls if call.error]
+
+
+def _model_lines(calls: Sequence[ModelCall]) -> Iterator[str]:
+    for call in calls:
+        if call.purpose != Purpose.TITLE:
+            yield f"{call.purpose} {call.number or ''} got: {_short(call.last_text)}"
+            yield f"    answered: {_short(_describe(call.reply))}"
+
+
+def _console_lines(output: str) -> list[str]:
+    return [line[:_WIDTH] for line in output.splitlines() if line.strip()][-_LINES // 2 :]
+
+
+def _log_lines(log: str) -> list[str]:
+    return [line[:_WIDTH] for line in log.splitlines() if _MATTERS.search(line)]
+
+
+def _describe(reply: Reply | None) -> str:
+    if reply is None:
+        return "nothing yet"
+    if reply.status != 200:
+        return f"HTTP {reply.status} {reply.text}"
+    tools = [f"{tool.name}({json.dumps(tool.arguments)})" for tool in reply.tools]
+    return " ".join([reply.text, *tools]).strip() or "reasoning only"
+
+
+def _short(text: str) -> str:
+    flat = text.replace("\n", "\\n")
+    return flat if len(flat) <= _WIDTH else f"{flat[: _WIDTH // 2]} ... {flat[-_WIDTH // 2 :]}"

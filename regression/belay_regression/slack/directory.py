@@ -1,0 +1,59 @@
+"""The people and channels that every fake workspace has."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class User:
+    id: str
+    name: str
+    display_name: str
+    is_bot: bool = False
+
+    @property
+    def dm_channel(self) -> str:
+        return "D" + self.id[1:]
+
+    def as_json(self, team: str) -> Json:
+        profile = {"display_name": self.display_name, "real_name": self.display_name, "team": team}
+        return {
+            "id": self.id,
+            "team_id": team,
+            "name": self.name,
+            "real_name": self.display_name,
+            "deleted": False,
+            "is_bot": self.is_bot,
+            "profile": profile,
+        }
+
+
+BOT = User("U0HERMES00", "hermes", "Hermes", is_bot=True)
+BOT_ID = "B0HERMES00"
+APP_ID = "A0HERMES00"
+ALICE = User("U0ALICE000", "alice", "Alice Example")
+BOB = User("U0BOB00000", "bob", "Bob Example")
+STRANGER = User("U0STRANGER", "stranger", "Stranger Example")
+"""A member of the workspace who is not on the bot's allow list."""
+USERS = {user.id: user for user in (BOT, ALICE, BOB, STRANGER)}
+
+CHANNEL = "C0GENERAL0"
+HOME_CHANNEL = "C0BOTHOME0"
+_CHANNEL_NAMES = {CHANNEL: "general", HOME_CHANNEL: "bot-home", "C0ALERTS00": "alerts"}
+
+
+def _channel(channel: str, name: str) -> Json:
+    kind = {"is_channel": True, "is_im": False, "is_mpim": False, "is_private": False}
+    return {"id": channel, "name": name, "is_member": True, "is_archived": False, **kind}
+
+
+CONVERSATIONS: dict[str, Json] = {
+    **{channel: _channel(channel, name) for channel, name in _CHANNEL_NAMES.items()},
+    **{
+        user.dm_channel: {"id": user.dm_channel, "is_im": True, "user": user.id}
+        for user in USERS.values()
+        if not user.is_bot
+    },
+}

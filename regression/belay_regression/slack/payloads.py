@@ -1,0 +1,76 @@
+"""What Slack sends to an app: events, slash commands and button clicks."""
+
+import itertools
+import time
+
+from belay_regression.slack.directory import APP_ID, BOT, CONVERSATIONS, Json, User
+from belay_regression.slack.messages import Message
+
+_serial = itertools.count(1)
+
+
+def message_events(message: Message, team: str) -> list[Json]:
+    """A mention in a channel arrives twice, as `message` and as `app_mention`. The bot hears itself too."""
+    in_dm = message.channel.startswith("D")
+    event = {**message.as_json(team), "channel": message.channel, "event_ts": message.ts}
+    events = [{**event, "channel_type": "im" if in_dm else "channel"}]
+    if f"<@{BOT.id}>" in message.text and not in_dm and not message.from_bot:
+        events.append({**event, "type": "app_mention"})
+    return [_callback(event, team) for event in events]
+
+
+def slash_command(command: str, text: str, user: User, channel: str, team: str) -> Json:
+    return {
+        **_common(),
+        "team_id": team,
+        "team_domain": "sandbox",
+        "channel_id": channel,
+        "channel_name": CONVERSATIONS[channel].get("name", "directmessage"),
+        "user_id": user.id,
+        "user_name": user.name,
+        "command": command,
+        "text": text,
+        "is_enterprise_install": "false",
+        "response_url": f"https://hooks.slack.com/commands/{team}/{channel}/{user.id}",
+        "trigger_id": f"trigger.{next(_serial)}",
+    }
+
+
+def button_click(message: Message, label: str, user: User, team: str) -> Json:
+    container = {"type": "message", "message_ts": message.ts, "channel_id": message.channel}
+    thread = {"thread_ts": message.thread_ts} if message.thread_ts else {}
+    return {
+        **_common(),
+        "type": "block_actions",
+        "team": {"id": team, "domain": "sandbox"},
+        "user": {"id": user.id, "username": user.name, "name": user.name, "team_id": team},
+        "container": {**container, **thread, "is_ephemeral": message.only_for is not None},
+        "channel": {
+            "id": message.channel,
+            "name": CONVERSATIONS[message.channel].get("name", "directmessage"),
+        },
+        "message": message.as_json(team),
+        "is_enterprise_install": False,
+        "response_url": f"https://hooks.slack.com/actions/{team}/{message.channel}/{user.id}?ts={message.ts}",
+        "trigger_id": f"trigger.{next(_serial)}",
+        "actions": [{**message.buttons[label], "action_ts": f"{time.time():.6f}"}],
+    }
+
+
+def _callback(event: Json, team: str) -> Json:
+    authorization = {"team_id": team, "user_id": BOT.id, "is_bot": True, "is_enterprise_install": False}
+    return {
+        **_common(),
+        "type": "event_callback",
+        "team_id": team,
+        "context_team_id": team,
+        "event": event,
+        "event_id": f"Ev{next(_serial):09d}",
+        "event_time": int(time.time()),
+        "authorizations": [{"enterprise_id": None, **authorization}],
+        "is_ext_shared_channel": False,
+    }
+
+
+def _common() -> Json:
+    return {"token": "deprecated-verification-token", "api_app_id": APP_ID}

@@ -1,0 +1,82 @@
+"""One workspace with one app in it: everything that was said there, and every API call of the app."""
+
+import time
+from dataclasses import dataclass, field
+
+from belay_regression.slack import payloads
+from belay_regression.slack.directory import Json
+from belay_regression.slack.messages import File, Message
+from belay_regression.slack.socket_mode import SocketMode
+
+
+@dataclass
+class ApiCall:
+    method: str
+    arguments: Json
+    error: str | None = None
+    at: float = field(default_factory=time.monotonic)
+
+
+@dataclass
+class Refusal:
+    """An error that a scenario has lined up for one call."""
+
+    method: str
+    error: str
+    containing: str = ""
+    retry_after: int | None = None
+
+
+class Workspace:
+    def __init__(self, team: str) -> None:
+        self.team = team
+        self.bot_token = f"xoxb-sandbox-{team}"
+        self.app_token = f"xapp-sandbox-{team}"
+        self.messages: list[Message] = []
+        self.files: dict[str, File] = {}
+        self.calls: list[ApiCall] = []
+        self.refusals: list[Refusal] = []
+        self.socket = SocketMode()
+        self._last_microsecond = 0
+
+    @property
+    def unknown_methods(self) -> list[str]:
+        """API methods that the app called and this fake does not have."""
+        return sorted({call.method for call in self.calls if call.error == "unknown_method"})
+
+    def refuse_next(self, method: str, error: str, *, containing: str = "") -> None:
+        """Answers the next call of `method` whose text has `containing` with `ok: false`."""
+        self.refusals.append(Refusal(method, error, containing))
+
+    def rate_limit_next(self, method: str, *, retry_after: int, containing: str = "") -> None:
+        self.refusals.append(Refusal(method, "ratelimited", containing, retry_after))
+
+    def next_ts(self) -> str:
+        self._last_microsecond = max(self._last_microsecond + 1, time.time_ns() // 1000)
+        return "{}.{:06d}".format(*divmod(self._last_microsecond, 1_000_000))
+
+    def add_file(self, name: str, content: bytes = b"") -> File:
+        file = File(f"F{len(self.files) + 1:09d}", name, content)
+        self.files[file.id] = file
+        return file
+
+    def find(self, channel: str, ts: str) -> Message | None:
+        return next((found for found in self.messages if (found.channel, found.ts) == (channel, ts)), None)
+
+    def thread(self, channel: str, ts: str) -> list[Message]:
+        return [m for m in list(self.messages) if m.channel == channel and ts in (m.ts, m.thread_ts)]
+
+    def posts(self, channel: str | None = None) -> list[Message]:
+        """What the bot has posted, in threads or not."""
+        return [m for m in list(self.messages) if m.from_bot and channel in (None, m.channel)]
+
+    async def publish(self, message: Message) -> Message:
+        message.ts = self.next_ts()
+        self.messages.append(message)
+        if message.only_for is None:
+            await self.announce(message)
+        return message
+
+    async def announce(self, message: Message, *, retry_attempt: int = 0) -> None:
+        for event in payloads.message_events(message, self.team):
+            await self.socket.send("events_api", event, retry_attempt=retry_attempt)

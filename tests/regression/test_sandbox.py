@@ -1,0 +1,72 @@
+"""The sandbox against real gateways."""
+
+import signal
+
+import pytest
+
+from belay_regression.errors import NeverHappened
+from belay_regression.model import say, use
+from belay_regression.slack import BOB
+
+
+def assistant_texts(call):
+    return [message.text for message in call.messages if message.role == "assistant"]
+
+
+@pytest.fixture(scope="module")
+def shared_sandbox(shared_sandbox):
+    shared_sandbox.offer_tool("find_ticket", lambda arguments: f"ticket for {arguments['query']}", via="mcp")
+    return shared_sandbox
+
+
+def test_a_script_drives_real_tools(bot):
+    thread = bot.mention("where are you?", [use("terminal", command="pwd; echo $HOME"), say("done")])
+
+    assert thread.answer() == "done"
+    assert str(bot.sandbox.workdir) in thread.model.steps[1].results[0]
+    assert str(bot.sandbox.root / "home") in thread.model.steps[1].results[0]
+
+
+def test_scripted_tools_answer_through_a_plugin_and_through_mcp(bot, hermes):
+    separator = "__" if hermes.at_least("0.19.0") else "_"
+    ticket = separator.join(["mcp", "sandbox", "find_ticket"])
+    thread = bot.dm("look", [use("search_slack", query="url"), use(ticket, query="outage"), say("done")])
+
+    assert thread.answer() == "done"
+    assert thread.model.steps[1].results == ["[]"]
+    assert "ticket for outage" in thread.model.steps[2].results[0]
+    assert bot.sandbox.tools["search_slack"].calls == [{"query": "url"}]
+
+
+def test_buttons_can_be_clicked_by_anyone(bot):
+    bot.configure({"approvals": {"mode": "manual"}})
+    doomed = bot.sandbox.workdir / "doomed"
+    doomed.mkdir()
+    thread = bot.mention("tidy up", [use("terminal", command=f"rm -rf {doomed}"), say("tidied")])
+
+    thread.click("Allow Once", user=BOB)
+
+    assert thread.answer() == "tidied"
+    assert not doomed.exists()
+
+
+def test_a_timeout_shows_the_transcript(bot):
+    thread = bot.mention("hello", [say("good morning")])
+    thread.wait_idle()
+
+    with pytest.raises(NeverHappened, match=r"(?s)'good night'.*hermes: good morning"):
+        thread.wait_for("good night", timeout=0.1)
+
+
+def test_a_killed_gateway_starts_again_on_the_same_home(bot):
+    thread = bot.mention("remember this", [say("noted")])
+    thread.wait_idle()
+
+    bot.restart(signal.SIGKILL)
+    thread.wait_idle()
+    thread.reply("and now?", [say("still here")])
+
+    assert thread.answer() == "still here"
+    assert "noted" in assistant_texts(thread.model.steps[0])
+    assert not bot.slack.unknown_methods
+    assert set(bot.sandbox.refused_hosts) <= {"openrouter.ai:443"}
