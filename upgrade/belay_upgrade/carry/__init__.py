@@ -1,0 +1,53 @@
+"""Carries an install's own commits to another Hermes release, in a separate clone."""
+
+from belay_upgrade.carry.commits import Commit, short
+from belay_upgrade.carry.our_patches import applied_patches
+from belay_upgrade.carry.own_tests import OwnTestFile, write_own_tests
+from belay_upgrade.carry.patching import apply_series, export_series
+from belay_upgrade.carry.production import Carried, carried, head_of
+from belay_upgrade.carry.record import load
+from belay_upgrade.carry.result import (
+    CarriedCommit,
+    Carry,
+    Collision,
+    Origin,
+    OwnTest,
+    Problem,
+    Request,
+    Status,
+)
+from belay_upgrade.carry.run import plan, resume, start
+from belay_upgrade.carry.series import read_series, series_dir
+from belay_upgrade.carry.switch import drift, forget, require_unchanged, switch_back, switch_to
+
+__all__ = [
+    "Carried",
+    "CarriedCommit",
+    "Carry",
+    "Collision",
+    "Commit",
+    "Origin",
+    "OwnTest",
+    "OwnTestFile",
+    "Problem",
+    "Request",
+    "Status",
+    "applied_patches",
+    "apply_series",
+    "carried",
+    "drift",
+    "export_series",
+    "forget",
+    "head_of",
+    "load",
+    "plan",
+    "read_series",
+    "require_unchanged",
+    "resume",
+    "series_dir",
+    "short",
+    "start",
+    "switch_back",
+    "switch_to",
+    "write_own_tests",
+]

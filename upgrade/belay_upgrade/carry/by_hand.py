@@ -1,0 +1,92 @@
+"""Takes in what the operator did in the clone: a resolved conflict, a dropped commit, a fix on top."""
+
+import re
+
+from belay_upgrade.carry.commits import log, short
+from belay_upgrade.carry.git import Git, decode
+from belay_upgrade.carry.own_tests import own_tests
+from belay_upgrade.carry.production import edited_paths, some, untracked_modules
+from belay_upgrade.carry.replay import conclude, unmerged_paths
+from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Status
+from belay_upgrade.errors import BadInput, NeedsOperator
+
+MARKER = re.compile(r"^(?:<{7}|\|{7}|>{7})(?: .*)?$", re.M)
+
+
+def take_resolution(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
+    """`git add` and `git commit` are welcome but not needed, except where a conflict has no markers."""
+    where = f"in {clone.folder}"
+    if marked := _still_marked(clone, carry, commit):
+        raise NeedsOperator(f"conflict markers remain {where} ({some(marked)}); edit them out, then continue")
+    with_markers = {collision.path for collision in commit.collisions if collision.line}
+    if undecided := [path for path in unmerged_paths(clone) if path not in with_markers]:
+        raise NeedsOperator(
+            f"still to be decided {where}: {some(undecided)}; keep with `git add` or remove with `git rm`, "
+            "then continue"
+        )
+    clone("add", "--update")
+    if new_modules := untracked_modules(clone):
+        clone("add", "--", *new_modules)
+    if clone("write-tree") == clone.tree_id(carry.head):
+        raise NeedsOperator(
+            f"nothing of {short(commit.sha)} is left {where}; if that is what you want, run "
+            f"`hermes-belay upgrade continue --drop {short(commit.sha)}`"
+        )
+    conclude(clone, carry, commit, Status.RESOLVED)
+
+
+def take_additions(clone: Git, carry: Carry) -> None:
+    """Commits made on top of a finished carry, such as a fix for what the gate found."""
+    if edited := edited_paths(clone):
+        raise NeedsOperator(f"{clone.folder} has uncommitted edits ({some(edited)}); commit or discard them")
+    if not clone.is_ancestor(carry.head, "HEAD"):
+        raise NeedsOperator(
+            f"the history in {clone.folder} was rewritten; run `git reset --soft {short(carry.head)}` there "
+            "and commit your change on top"
+        )
+    for added in log(clone, f"{carry.head}..HEAD", "--"):
+        commit = CarriedCommit(added.sha, added.subject, added.sha, Origin.STAGE, Status.RESOLVED, added.sha)
+        commit.tests = own_tests(clone, commit, [])
+        carry.commits.append(commit)
+        carry.head, carry.complete = added.sha, False
+
+
+def named_commit(carry: Carry, name: str) -> CarriedCommit:
+    prefix = name.lower()
+    found = [
+        commit
+        for commit in carry.commits
+        if len(prefix) >= 4 and any(sha.startswith(prefix) for sha in (commit.sha, commit.new_sha or ""))
+    ]
+    if len(found) != 1:
+        choices = ", ".join(short(commit.sha) for commit in carry.commits) or "there are none"
+        raise BadInput(f"--drop {name} does not name one of the commits being carried ({choices})")
+    return found[0]
+
+
+def drop(carry: Carry, commit: CarriedCommit) -> None:
+    """Commits that were replayed on top of it are replayed again."""
+    position = carry.commits.index(commit)
+    if commit.new_sha:
+        earlier = (each.new_sha for each in reversed(carry.commits[:position]) if each.new_sha)
+        carry.head = next(earlier, carry.target)
+        for later, each in enumerate(carry.commits[position:], position):
+            if each.status is not Status.DROPPED:
+                carry.commits[later] = CarriedCommit(each.sha, each.subject, each.source, each.origin)
+    carry.commits[position] = CarriedCommit(
+        commit.sha, commit.subject, commit.source, commit.origin, Status.DROPPED
+    )
+    carry.complete = False
+
+
+def _still_marked(clone: Git, carry: Carry, commit: CarriedCommit) -> list[str]:
+    """Files with more markers than either side had: a test fixture may hold some on purpose."""
+    touched = clone.fields("diff-index", "-z", "--name-only", carry.head)
+    marked = []
+    for path in dict.fromkeys([*unmerged_paths(clone), *touched]):
+        file = clone.folder / path
+        if file.is_file() and (count := len(MARKER.findall(decode(file.read_bytes())))):
+            sides = (clone.text(side, path) or "" for side in (carry.head, commit.source))
+            if count > max(len(MARKER.findall(side)) for side in sides):
+                marked.append(path)
+    return marked

@@ -1,0 +1,149 @@
+"""Runs git in one repository, with output that does not depend on the operator's settings."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from belay_upgrade.errors import BadInput, NeedsOperator
+
+OLDEST_GIT = (2, 31)
+# Set by a git hook or a shell that runs us; they would point every command at some other repository.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+_SETTINGS = {
+    "apply.whitespace": "nowarn",
+    "color.ui": "false",
+    "commit.gpgSign": "false",
+    "core.fsmonitor": "",
+    "core.hooksPath": os.devnull,
+    "core.quotePath": "false",
+    "gc.auto": "0",
+    "i18n.logOutputEncoding": "UTF-8",
+    "log.follow": "false",
+    "log.showSignature": "false",
+    "maintenance.auto": "false",
+    "merge.conflictStyle": "diff3",
+    "rerere.enabled": "false",
+    "submodule.recurse": "false",
+}
+_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]*:[^/\s]*@|(?<=https://)[^/@\s]+@|(?<=http://)[^/@\s]+@")
+
+
+class GitFailed(NeedsOperator):
+    def __init__(self, command: str, folder: Path, stderr: str) -> None:
+        lines = without_credentials(stderr).strip().splitlines() or ["it gave no reason"]
+        reason = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1])
+        self.reason = reason.removeprefix("fatal: ").removeprefix("error: ")
+        super().__init__(f"git {command} failed in {folder} ({self.reason}); fix that and run this again")
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __call__(self, *arguments: str | Path, stdin: str = "") -> str:
+        """The command's output without its last newline."""
+        return self.exact(*arguments, stdin=stdin).removesuffix("\n")
+
+    def exact(self, *arguments: str | Path, stdin: str = "") -> str:
+        status, stdout, stderr = self.run(*arguments, stdin=stdin)
+        if status:
+            raise GitFailed(str(arguments[0]), self.folder, stderr)
+        return stdout
+
+    def succeeds(self, *arguments: str | Path, stdin: str = "") -> bool:
+        return self.run(*arguments, stdin=stdin)[0] == 0
+
+    def answer(self, *arguments: str | Path) -> str:
+        """For questions to which git says no by failing: the output, or nothing."""
+        status, stdout, _ = self.run(*arguments)
+        return "" if status else stdout.removesuffix("\n")
+
+    def fields(self, *arguments: str | Path, stdin: str = "") -> list[str]:
+        """The output of a command that was given -z."""
+        return [item for item in self.exact(*arguments, stdin=stdin).split("\0") if item]
+
+    def run(self, *arguments: str | Path, stdin: str = "") -> tuple[int, str, str]:
+        if not shutil.which("git"):
+            raise BadInput("git is not installed, or not on PATH; install it and run this again")
+        import git  # GitPython fails on import where there is no git
+
+        for name in _INHERITED:
+            os.environ.pop(name, None)
+        settings = [part for name, value in _SETTINGS.items() for part in ("-c", f"{name}={value}")]
+        with tempfile.TemporaryFile() as source:
+            source.write(encode(stdin))
+            source.seek(0)
+            status, stdout, stderr = git.Git(self.folder).execute(
+                ["git", *settings, *map(str, arguments)],
+                istream=source,
+                env={**_ENVIRONMENT, **self.environment},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        return status, decode(stdout), stderr
+
+    def with_environment(self, **more: str) -> "Git":
+        return replace(self, environment={**self.environment, **more})
+
+    @contextmanager
+    def scratch_index(self, tree: str) -> Iterator["Git"]:
+        """For building a tree without touching the index or the files."""
+        with tempfile.TemporaryDirectory(prefix="belay-") as folder:
+            scratch = self.with_environment(GIT_INDEX_FILE=str(Path(folder, "index")))
+            scratch("read-tree", tree)
+            yield scratch
+
+    def commit_id(self, name: str) -> str | None:
+        return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}") or None
+
+    def tree_id(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.succeeds("merge-base", "--is-ancestor", older, newer)
+
+    def text(self, tree: str, path: str) -> str | None:
+        status, stdout, _ = self.run("cat-file", "blob", f"{tree}:{path}")
+        return None if status else stdout
+
+    def paths(self, tree: str) -> list[str]:
+        return self.fields("ls-tree", "-r", "-z", "--name-only", tree)
+
+    def changed_paths(self, old: str, new: str, kinds: str = "ADMT") -> list[str]:
+        return self.fields("diff-tree", "-r", "-z", "--name-only", f"--diff-filter={kinds}", old, new)
+
+    def own_file(self, name: str) -> Path:
+        return self.folder / self("rev-parse", "--git-path", name)
+
+
+def require_recent(git: Git) -> None:
+    found = git("version")
+    if tuple(map(int, re.findall(r"\d+", found)[:2])) < OLDEST_GIT:
+        raise BadInput(f"{found} is too old; install git {'.'.join(map(str, OLDEST_GIT))} or later")
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIALS.sub("", text)
+
+
+def decode(data: bytes) -> str:
+    """Reversible for any bytes, so that a file in another encoding is carried unharmed."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines as git counts them, with their ends; str.splitlines would also break at a form feed."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)

@@ -1,0 +1,89 @@
+"""All that comes before the first commit is replayed: the clone, the target, the base and the line-up."""
+
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+
+from belay_upgrade.carry import production as live
+from belay_upgrade.carry.base import choose_base, fetch_pick, fetch_target, start_of_history
+from belay_upgrade.carry.clone import create_clone, is_partial, is_shallow
+from belay_upgrade.carry.commits import Authorship, describe, make_commit, short
+from belay_upgrade.carry.flatten import own_commits
+from belay_upgrade.carry.git import Git, require_recent
+from belay_upgrade.carry.our_patches import patch_commits
+from belay_upgrade.carry.remotes import find_upstream
+from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request
+from belay_upgrade.carry.target import looking_up, version_at
+from belay_upgrade.errors import BadInput
+
+_EDITS_SUBJECT = "Keep the install's uncommitted edits"
+
+
+def prepare(
+    production: Git, home: Path, request: Request, folder: Path, progress: Progress, *, only_plan: bool
+) -> tuple[Git, Carry]:
+    require_recent(production)
+    live.require_at_rest(production)
+    old_head = production("rev-parse", "HEAD")
+    from_version = _version(production, old_head, str(production.folder))
+    given_base = request.base and live.given_base(production, request.base)
+    upstream = find_upstream(production, request.upstream)
+    # An install with whole history has to be given whole history.
+    lazy = only_plan or is_shallow(production) or is_partial(production)
+    clone = create_clone(production, folder, upstream.url, lazy=lazy)
+    progress(f"Looking up {request.to}")
+    with looking_up(production, clone, start_of_history(production), progress) as names:
+        target = names.target(request.to)
+        picks = list(dict.fromkeys(map(names.pick, request.picks)))
+    shared = fetch_target(production, clone, target, progress)
+    to_version = _version(clone, target, request.to)
+    base = given_base or choose_base(production, upstream, shared, target, request.to)
+    carry_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    carry = Carry(
+        id=carry_id,
+        from_version=from_version,
+        to_version=to_version,
+        home=home,
+        checkout=production.folder,
+        clone=None if only_plan else folder,
+        base=base,
+        old_head=old_head,
+        old_branch=live.branch_of(production),
+        target=target,
+        branch=f"belay/{to_version}-{carry_id}",
+        commits=[*(_pick(production, clone, sha) for sha in picks), *own_commits(clone, base, old_head)],
+        head=target,
+    )
+    if request.include_dirty:
+        _add_edits(production, clone, carry)
+    clone("checkout", "-q", "--force", "-B", carry.branch, target)
+    if request.with_patches:
+        carry.commits += patch_commits(clone, carry.edits or old_head, target)
+    for commit in carry.commits:
+        clone("update-ref", f"refs/belay/source/{commit.source}", commit.source)
+    return clone, carry
+
+
+def _version(git: Git, commit: str, name: str) -> str:
+    if version := version_at(git, commit):
+        return version
+    raise BadInput(f"{name} is not Hermes: its pyproject.toml is missing or names another project")
+
+
+def _pick(production: Git, clone: Git, sha: str) -> CarriedCommit:
+    if not production.commit_id(f"{sha}^"):
+        fetch_pick(clone, sha)
+    if len(clone("rev-list", "--parents", "-1", sha, "--").split()) != 2:
+        raise BadInput(
+            f"--pick {short(sha)} is a merge or a first commit; pick the commits that it brought in"
+        )
+    return CarriedCommit(sha, describe(clone, sha).subject, sha, Origin.PICK)
+
+
+def _add_edits(production: Git, clone: Git, carry: Carry) -> None:
+    writing_to_clone = production.with_environment(GIT_OBJECT_DIRECTORY=str(clone.own_file("objects")))
+    paths = [*live.edited_paths(production), *live.untracked_modules(production)]
+    tree = live.working_tree(writing_to_clone, paths)
+    if tree != production.tree_id("HEAD"):
+        carry.edits = make_commit(clone, tree, carry.old_head, Authorship(f"{_EDITS_SUBJECT}\n"))
+        carry.commits.append(CarriedCommit(carry.edits, _EDITS_SUBJECT, carry.edits, Origin.EDITS))

@@ -1,0 +1,152 @@
+"""What a carry is asked to do, and its record: the one document that is stored, resumed from and printed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from belay_upgrade.errors import BadInput
+
+FORMAT = 1
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    to: str
+    picks: Sequence[str] = ()
+    with_patches: bool = False
+    include_dirty: bool = False
+    expect_commits: int | None = None
+    upstream: str | None = None
+    base: str | None = None
+
+
+class Status(StrEnum):
+    KEPT = "kept"
+    ADAPTED = "adapted"
+    ABSORBED = "absorbed"
+    CONFLICT = "conflict"
+    RESOLVED = "resolved"
+    DROPPED = "dropped"
+    PENDING = "pending"
+
+
+class Origin(StrEnum):
+    INSTALL = "install"
+    EDITS = "edits"
+    PICK = "pick"
+    PATCH = "patch"
+    STAGE = "stage"
+
+
+@dataclass(frozen=True)
+class OwnTest:
+    path: str
+    set_aside: bool = False
+
+
+@dataclass(frozen=True)
+class Collision:
+    """One place where a carried commit and upstream disagree."""
+
+    path: str
+    reason: str
+    line: int = 0
+    original: str = ""
+    upstream: str = ""
+    carried: str = ""
+    upstream_commits: Sequence[str] = ()
+
+
+@dataclass
+class CarriedCommit:
+    sha: str
+    subject: str
+    source: str
+    """What is replayed: `sha` itself, unless merges had to be flattened."""
+    origin: Origin = Origin.INSTALL
+    status: Status = Status.PENDING
+    new_sha: str | None = None
+    how: list[str] = field(default_factory=list)
+    """What was done beyond a plain merge."""
+    warnings: list[str] = field(default_factory=list)
+    diff: str = ""
+    """The new commit's diff, where the operator has to accept it."""
+    tests: list[OwnTest] = field(default_factory=list)
+    collisions: list[Collision] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> "CarriedCommit":
+        commit = cls(**document)
+        commit.origin, commit.status = Origin(commit.origin), Status(commit.status)
+        commit.tests = [OwnTest(**test) for test in document["tests"]]
+        commit.collisions = [Collision(**collision) for collision in document["collisions"]]
+        return commit
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A known fault of the target release."""
+
+    id: str
+    message: str
+    pick: str | None = None
+
+
+@dataclass
+class Carry:
+    id: str
+    from_version: str
+    to_version: str
+    home: Path
+    checkout: Path
+    clone: Path | None
+    """None for a plan."""
+    base: str
+    old_head: str
+    old_branch: str | None
+    target: str
+    branch: str
+    commits: list[CarriedCommit]
+    head: str
+    """The target, with all that has been carried so far."""
+    edits: str | None = None
+    """A commit on `old_head` that holds the uncommitted edits."""
+    rescue_ref: str | None = None
+    export_dir: Path | None = None
+    complete: bool = False
+    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    range_diff: str = ""
+
+    @property
+    def conflict(self) -> CarriedCommit | None:
+        return next((commit for commit in self.commits if commit.status is Status.CONFLICT), None)
+
+    @property
+    def adapted(self) -> list[CarriedCommit]:
+        return [commit for commit in self.commits if commit.status is Status.ADAPTED]
+
+    def to_json(self) -> dict[str, Any]:
+        values = {
+            key: str(value) if isinstance(value, Path) else value for key, value in asdict(self).items()
+        }
+        versions = {"from": values.pop("from_version"), "to": values.pop("to_version")}
+        return {"carry_format": FORMAT, **versions, **values}
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> "Carry":
+        """Keys that are not ours are passed over, so the document may be part of a larger one."""
+        if (found := document.get("carry_format")) != FORMAT:
+            raise BadInput(
+                f"this upgrade was recorded in format {found}, and this hermes-belay reads format {FORMAT}; "
+                "use the hermes-belay that started it"
+            )
+        values = {item.name: document[item.name] for item in fields(cls) if item.name in document}
+        for key in ("home", "checkout", "clone", "export_dir"):
+            values[key] = values[key] and Path(values[key])
+        values["commits"] = [CarriedCommit.from_json(commit) for commit in values["commits"]]
+        values["problems"] = [Problem(**problem) for problem in values["problems"]]
+        return cls(from_version=document["from"], to_version=document["to"], **values)

@@ -1,0 +1,118 @@
+"""Plan, start and resume."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from belay_upgrade.carry import by_hand, obstacles
+from belay_upgrade.carry.clone import open_clone
+from belay_upgrade.carry.commits import short
+from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.prepare import prepare
+from belay_upgrade.carry.problems import known_problems
+from belay_upgrade.carry.production import open_checkout
+from belay_upgrade.carry.record import load, save
+from belay_upgrade.carry.replay import replay, reset
+from belay_upgrade.carry.result import Carry, Origin, Progress, Request, Status
+from belay_upgrade.carry.series import write_series
+from belay_upgrade.carry.switch import clear_stale_locks, publish, save_rescue_ref
+from belay_upgrade.errors import BadInput, NeedsOperator
+
+CLONE = "hermes-agent"
+
+
+def plan(checkout: Path, home: Path, request: Request, progress: Progress) -> Carry:
+    """Does the whole carry in a temporary clone, and goes on past conflicts."""
+    production = open_checkout(checkout)
+    with tempfile.TemporaryDirectory(prefix="belay-plan-") as folder:
+        clone, carry = prepare(production, home, request, Path(folder, CLONE), progress, only_plan=True)
+        for commit in carry.commits:
+            progress(f"Trying {short(commit.sha)} {commit.subject}")
+            replay(clone, carry, commit)
+        stops = [
+            *obstacles.uncommitted_edits(production, request),
+            *obstacles.wrong_count(clone, carry, request),
+            *obstacles.untracked_files(clone, carry),
+        ]
+        carry.notes += [
+            *obstacles.remarks(production, clone, carry),
+            *(f"Staging will stop: {s}" for s in stops),
+        ]
+        carry.problems = known_problems(clone, carry.head, home)
+        return carry
+
+
+def start(checkout: Path, home: Path, request: Request, workspace: Path, progress: Progress) -> Carry:
+    """Carries as far as the first conflict. If it raises before that, it has recorded nothing."""
+    production = open_checkout(checkout)
+    for obstacle in obstacles.uncommitted_edits(production, request):
+        raise NeedsOperator(obstacle)
+    folder = workspace.absolute() / CLONE
+    if folder.exists():
+        raise BadInput(f"{workspace} already holds an upgrade; continue or abort that one")
+    try:
+        clone, carry = prepare(production, home, request, folder, progress, only_plan=False)
+        for obstacle in (
+            *obstacles.wrong_count(clone, carry, request),
+            *obstacles.untracked_files(clone, carry),
+        ):
+            raise NeedsOperator(obstacle)
+        carry.notes += obstacles.remarks(production, clone, carry)
+        _keep_safe(production, clone, carry)
+        save(workspace, carry)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    progress(f"Saved the install's commits as {carry.rescue_ref} and in {carry.export_dir}")
+    return _advance(clone, carry, workspace, progress)
+
+
+def resume(workspace: Path, progress: Progress, drop: Sequence[str] = ()) -> Carry:
+    carry = load(workspace)
+    if carry is None or carry.clone is None or not (carry.clone / ".git").is_dir():
+        raise BadInput(f"{workspace} holds no staged clone; run `hermes-belay upgrade abort` and stage again")
+    clone = open_clone(open_checkout(carry.checkout), carry.clone)
+    clear_stale_locks(clone)
+    dropped = [by_hand.named_commit(carry, name) for name in drop]
+    if carry.complete:
+        by_hand.take_additions(clone, carry)
+    for commit in dropped:
+        by_hand.drop(carry, next(each for each in carry.commits if each.sha == commit.sha))
+    save(workspace, carry)
+    if conflict := carry.conflict:
+        by_hand.take_resolution(clone, carry, conflict)
+        save(workspace, carry)
+    return carry if carry.complete else _advance(clone, carry, workspace, progress)
+
+
+def _keep_safe(production: Git, clone: Git, carry: Carry) -> None:
+    save_rescue_ref(production, clone, carry)
+    carry.export_dir = carry.home / "belay" / "patches" / carry.id
+    for folder in reversed(carry.export_dir.parents[:2]):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    own = [commit.source for commit in carry.commits if commit.origin in (Origin.INSTALL, Origin.EDITS)]
+    write_series(clone, carry.base, own, carry.export_dir)
+
+
+def _advance(clone: Git, carry: Carry, workspace: Path, progress: Progress) -> Carry:
+    for commit in carry.commits:
+        if commit.status is Status.PENDING:
+            replay(clone, carry, commit)
+            progress(f"{commit.status}: {short(commit.sha)} {commit.subject}")
+            save(workspace, carry)
+        if carry.conflict:
+            return carry
+    reset(clone, carry)
+    carry.problems = known_problems(clone, carry.head, carry.home)
+    carry.range_diff = _range_diff(clone, carry)
+    publish(clone, carry)
+    carry.complete = True
+    save(workspace, carry)
+    return carry
+
+
+def _range_diff(clone: Git, carry: Carry) -> str:
+    old, new = f"{carry.base}..{carry.edits or carry.old_head}", f"{carry.target}..{carry.head}"
+    # Pairs commits up however much they had to change.
+    return clone.answer("range-diff", "--no-color", "--no-notes", "--creation-factor=200", old, new)

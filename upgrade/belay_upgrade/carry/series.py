@@ -1,0 +1,144 @@
+"""A patch series on disk: mail-formatted patches, and a `series` file that lists them in order."""
+
+import codecs
+import re
+import tempfile
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from belay_upgrade.carry.commits import Authorship, make_commit
+from belay_upgrade.carry.git import Git, GitFailed, decode, encode
+from belay_upgrade.errors import BadInput
+
+FORMAT = 1
+SERIES = "series"
+MAX_PATCH_BYTES = 100 * 2**20
+_HEADING = re.compile(r"^#\s*(format|base|tree):\s*(\S+)\s*$", re.M)
+_HAS_DIFF = re.compile(r"^(diff --git |@@ -\d)", re.M)
+_FROM_FORMAT_PATCH = re.compile(r"From [0-9a-f]{40} ")
+
+
+@dataclass(frozen=True)
+class Patch:
+    path: Path
+    text: str
+
+
+@dataclass(frozen=True)
+class Series:
+    patches: list[Patch]
+    base: str | None = None
+    tree: str | None = None
+    """What the patches make of `base`."""
+
+
+class DoesNotApply(Exception):
+    pass
+
+
+def series_dir() -> Path:
+    """Our own patches: beside the packages in the source tree, or inside the wheel."""
+    in_source = Path(__file__).parents[3] / "patches"
+    return in_source if (in_source / SERIES).is_file() else Path(str(files("belay_patches") / SERIES)).parent
+
+
+def read_series(place: Path) -> Series:
+    """`place` is a folder, its series file or a single patch."""
+    listing = place / SERIES if place.is_dir() else place
+    if place.is_dir() and not listing.exists():
+        if not (paths := sorted(place.glob("*.patch"))):
+            raise BadInput(
+                f"{place} holds no series file and no *.patch; name a folder from `patches export`"
+            )
+        return Series([_read_patch(path) for path in paths])
+    if listing.name != SERIES:
+        return Series([_read_patch(listing)])
+    text = _read(listing)
+    heading = dict(_HEADING.findall(text))
+    if heading.get("format", str(FORMAT)) != str(FORMAT):
+        raise BadInput(
+            f"{listing} has format {heading['format']}, which is not known here; update hermes-belay"
+        )
+    names = (re.sub(r"(^|\s)#.*|\s-p1\s*$", "", line).strip() for line in text.splitlines())
+    patches = [_read_patch(listing.parent / name) for name in names if name]
+    return Series(patches, heading.get("base"), heading.get("tree"))
+
+
+def write_series(git: Git, base: str, commits: list[str], folder: Path) -> list[Path]:
+    """The series file is written last: a folder that has one is whole."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    paths = []
+    for number, commit in enumerate(commits, 1):
+        path = folder / f"{number:04}-{git('log', '-1', '--format=%f', commit, '--')[:52].strip('-.')}.patch"
+        path.touch(mode=0o600)
+        path.write_bytes(encode(patch_text(git, commit)))
+        paths.append(path)
+    tree = git.tree_id(commits[-1] if commits else base)
+    heading = f"# format: {FORMAT}\n# base: {base}\n# tree: {tree}\n"
+    (folder / SERIES).touch(mode=0o600)
+    (folder / SERIES).write_text(heading + "".join(f"{path.name}\n" for path in paths))
+    return paths
+
+
+def patch_text(git: Git, commit: str) -> str:
+    """Plumbing, because format-patch obeys a dozen settings that would each spoil the result."""
+    header = git.exact("log", "-1", "--no-notes", "--pretty=email", commit, "--")
+    changes = git.exact("diff-tree", "-r", "-p", "--stat", "--binary", "--full-index", f"{commit}^", commit)
+    return f"{header.rstrip()}\n\n---\n{changes}"
+
+
+def commit_patch(git: Git, patch: Patch, parent: str) -> str:
+    """Makes the patch a commit on `parent`, without touching files, index or refs."""
+    by, changes = _split(git, patch)
+    with git.scratch_index(parent) as scratch:
+        try:
+            if _HAS_DIFF.search(changes):
+                scratch("apply", "--cached", stdin=changes)
+        except GitFailed as error:
+            if re.search("corrupt|malformed|without header|No valid patches|lacks filename", error.reason):
+                raise BadInput(
+                    f"{patch.path} is damaged ({error.reason}); export or fetch it again"
+                ) from None
+            raise DoesNotApply(error.reason) from None
+        return make_commit(git, scratch("write-tree"), parent, by)
+
+
+def is_applied(git: Git, patch: Patch, commit: str) -> bool:
+    with git.scratch_index(commit) as scratch:
+        return scratch.succeeds("apply", "--cached", "--check", "--reverse", stdin=_split(git, patch)[1])
+
+
+def _split(git: Git, patch: Patch) -> tuple[Authorship, str]:
+    with tempfile.TemporaryDirectory(prefix="belay-") as folder:
+        body, changes = Path(folder, "body"), Path(folder, "changes")
+        lines = git("mailinfo", "-b", "--no-scissors", body, changes, stdin=patch.text).split("\n")
+        header = dict(line.split(": ", 1) for line in lines if ": " in line)
+        message = f"{header.get('Subject') or patch.path.stem}\n\n{decode(body.read_bytes())}".rstrip() + "\n"
+        by = Authorship(message, header.get("Author", ""), header.get("Email", ""), header.get("Date", ""))
+        return by, decode(changes.read_bytes())
+
+
+def _read_patch(path: Path) -> Patch:
+    text = _read(path).lstrip("\r\n")
+    # A patch to a CRLF file has CRLF in its hunks only. In its first line too, an editor put it there.
+    if text.split("\n", 1)[0].endswith("\r"):
+        text = text.replace("\r\n", "\n")
+    elif "\n" not in text:
+        text = text.replace("\r", "\n")
+    is_empty_commit = _FROM_FORMAT_PATCH.match(text) and text.rstrip().endswith("\n---")
+    if not (_HAS_DIFF.search(text) or is_empty_commit):
+        raise BadInput(f"{path} holds no diff; make patches with `patches export` or `git format-patch`")
+    return Patch(path, text if text.endswith("\n") else f"{text}\n")
+
+
+def _read(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_PATCH_BYTES:
+            raise BadInput(f"{path} is over {MAX_PATCH_BYTES // 2**20} MB; carry that change as a commit")
+        data = path.read_bytes()
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return data.decode("utf-16")
+    except (OSError, ValueError) as error:
+        raise BadInput(f"cannot read {path} ({getattr(error, 'strerror', error)}); check the name") from None
+    return decode(data.removeprefix(codecs.BOM_UTF8))

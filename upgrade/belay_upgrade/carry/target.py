@@ -1,0 +1,142 @@
+"""Turns what the operator typed into a commit. Release tags are dates, so a version takes some finding."""
+
+import re
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from belay_upgrade.carry.clone import UPSTREAM, FetchFailed, add_remote, ask_remote, fetch
+from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.problems import KNOWN_PICKS
+from belay_upgrade.carry.result import Progress
+from belay_upgrade.errors import BadInput
+
+# Only where to look first: a tag counts if its pyproject.toml agrees.
+_LIKELY_TAGS = {
+    "0.17.0": "v2026.6.19",
+    "0.19.0": "v2026.7.20",
+    "0.19.1": "v2026.7.30",
+    "0.20.3": "v2026.8.16.2",
+}
+_DATE_TAG = re.compile(r"v20\d\d(\.\d+)+")
+_VERSION = re.compile(r"v?(\d{1,3}(\.\d+)+)")
+_COMMIT_ID = re.compile(r"[0-9a-f]{7,40}")
+
+
+def version_at(git: Git, commit: str) -> str | None:
+    try:
+        project = tomllib.loads((git.text(commit, "pyproject.toml") or "").removeprefix("\ufeff"))["project"]
+        return str(project["version"]) if project["name"] == "hermes-agent" else None
+    except (KeyError, ValueError):
+        return None
+
+
+class Names:
+    """Looks names up at upstream and then in the install, and brings none of their history."""
+
+    def __init__(self, production: Git, probe: Git, since: int, progress: Progress) -> None:
+        self._production, self._probe, self._since = production, probe, since
+        self._unreachable: FetchFailed | None = None
+        try:
+            listing = ask_remote(probe, "ls-remote", "--tags", "--heads")
+        except FetchFailed as error:
+            progress("Upstream cannot be reached; looking in the install's own repository")
+            self._unreachable = error
+            listing = production.answer("show-ref", "--tags", "--dereference")
+        # An annotated tag is listed twice, the commit last.
+        self._refs = {ref.removesuffix("^{}"): sha for sha, ref in map(str.split, listing.splitlines())}
+
+    def target(self, name: str) -> str:
+        version = _VERSION.fullmatch(name)
+        commit = (version and self._release(version[1])) or self._named(
+            name, by_tag=not version or name[0] == "v"
+        )
+        if commit:
+            return commit
+        newest = ", ".join(self._date_tags()[-3:])
+        hint = f"its newest release tags are {newest}" if newest else "if it is a fork, use --upstream"
+        raise self._unreachable or BadInput(
+            f"{self._url()} has no Hermes version, tag, branch or commit {name!r}; {hint}"
+        )
+
+    def pick(self, name: str) -> str:
+        known = (sha for sha in KNOWN_PICKS if _COMMIT_ID.fullmatch(name) and sha.startswith(name))
+        commit = next(known, None) or self._named(name, by_tag=True)
+        if not commit:
+            raise self._unreachable or BadInput(f"--pick {name} is not in {self._url()}; give its full id")
+        return commit
+
+    def _named(self, name: str, *, by_tag: bool) -> str | None:
+        if not by_tag:
+            return None
+        listed = (
+            self._refs.get(f"refs/tags/{name}")
+            or self._refs.get(f"refs/heads/{name}")
+            or self._refs.get(name)
+        )
+        return listed or self._production.commit_id(name) or self._by_id(name.lower())
+
+    def _by_id(self, name: str) -> str | None:
+        if self._unreachable or not _COMMIT_ID.fullmatch(name):
+            return None
+        with suppress(FetchFailed):
+            if len(name) == 40:
+                return fetch(self._probe, name, "--depth=1", "--filter=tree:0")
+            # A server does not expand an abbreviation, so bring the bare commits and look among them.
+            fetch(self._probe, "HEAD", f"--shallow-since=@{self._since} +0000", "--filter=tree:0")
+        return self._probe.commit_id(name)
+
+    def _release(self, version: str) -> str | None:
+        wanted = Version(version)
+        if (likely := _LIKELY_TAGS.get(version)) and self._version_of(likely) == wanted:
+            return self._refs[f"refs/tags/{likely}"]
+        for tag in (self._first_date_tag(wanted), f"v{version}", version):
+            if tag and self._version_of(tag) == wanted:
+                return self._refs[f"refs/tags/{tag}"]
+        return None
+
+    def _first_date_tag(self, wanted: Version) -> str | None:
+        """Versions grow with the dates, so a handful of the tags have to be opened."""
+        tags, found = self._date_tags(), None
+        while tags:
+            middle = len(tags) // 2
+            version = self._version_of(tags[middle])
+            if version is None:
+                del tags[middle]
+            elif version < wanted:
+                tags = tags[middle + 1 :]
+            else:
+                found, tags = tags[middle], tags[:middle]
+        return found
+
+    def _date_tags(self) -> list[str]:
+        tags = (ref.removeprefix("refs/tags/") for ref in self._refs)
+        return sorted(filter(_DATE_TAG.fullmatch, tags), key=Version)
+
+    def _version_of(self, tag: str) -> Version | None:
+        if not (commit := self._refs.get(f"refs/tags/{tag}")):
+            return None
+        holder = self._production if self._production.commit_id(commit) else self._probe
+        if holder is self._probe:
+            fetch(self._probe, commit, "--depth=1")
+        try:
+            return Version(version_at(holder, commit) or "")
+        except InvalidVersion:
+            return None
+
+    def _url(self) -> str:
+        return self._probe("config", f"remote.{UPSTREAM}.url")
+
+
+@contextmanager
+def looking_up(production: Git, clone: Git, since: int, progress: Progress) -> Iterator[Names]:
+    """Probing happens in a repository of its own: each depth-1 fetch would cut the clone's history."""
+    with tempfile.TemporaryDirectory(prefix="belay-") as folder:
+        probe = Git(Path(folder), clone.environment)
+        probe("init", "-q", "--bare", "--template=")
+        add_remote(probe, UPSTREAM, clone("config", f"remote.{UPSTREAM}.url"), lazy=True)
+        yield Names(production, probe, since, progress)
