@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from belay_cli import options, output
+from belay_cli.filter_options import Profiles
 
 if TYPE_CHECKING:
     from belay_upgrade.enable import Outcome, Plan
 
-Profiles = Annotated[
-    list[str] | None, typer.Option("--profile", help="Only this profile; can be repeated. Default: all.")
-]
 Mode = Annotated[
     str | None,
     typer.Option(

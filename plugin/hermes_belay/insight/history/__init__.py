@@ -1,0 +1,7 @@
+"""Turns as Hermes's own `state.db` remembers them, with or without the plugin."""
+
+from .reader import History
+from .sessions import Session
+from .splitting import HistoryTurn
+
+__all__ = ["History", "HistoryTurn", "Session"]

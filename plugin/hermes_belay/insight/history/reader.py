@@ -1,0 +1,115 @@
+"""One `state.db`, read one conversation at a time."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from ..selection import EVERYTHING, Selection
+from .copies import without_copies, without_inherited
+from .database import NEWEST_TRIED_SCHEMA, connect, explained, schema_version
+from .entries import QUERY, Entry, plain_text, read_entries
+from .sessions import Session, chains, is_branch_of, read_sessions
+from .splitting import HistoryTurn, split_turns
+
+_RESULTS = "SELECT id, content FROM messages WHERE id IN (SELECT value FROM json_each(?))"
+
+
+class History:
+    """Use it in a `with` block. No transaction outlasts one query, so the gateway is never kept waiting."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._connection = connect(path)
+        self._connection.text_factory = _lenient_text
+        with explained(path):
+            self.schema = schema_version(self._connection)
+            sessions, self.malformed_rows = read_sessions(self._connection)
+        self._chains = chains(sessions)
+        self._chain_of = {session.id: chain for chain in self._chains for session in chain}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    @property
+    def is_newer_than_tried(self) -> bool:
+        return self.schema > NEWEST_TRIED_SCHEMA
+
+    def sessions(self, selection: Selection = EVERYTHING) -> list[Session]:
+        candidates = (session for chain in self._selected(selection) for session in chain)
+        return [session for session in candidates if selection.covers(session.platform, session.started_at)]
+
+    def turns(self, selection: Selection = EVERYTHING) -> Iterator[HistoryTurn]:
+        for chain in self._selected(selection):
+            first = chain[0]
+            if first.started_at < selection.until and selection.platform in (None, first.platform):
+                for turn in split_turns(first, self._conversation(chain)):
+                    if selection.covers(turn.platform, turn.started_at):
+                        yield turn
+
+    def results(self, turn: HistoryTurn) -> list[dict[str, str]]:
+        """For each step, what its tools returned, by call id."""
+        row_ids = [row_id for step in turn.steps for _, row_id in step.result_rows]
+        texts = {row_id: _result_text(text) for row_id, text in self._rows(_RESULTS, json.dumps(row_ids))}
+        return [{call: texts.get(row_id, "") for call, row_id in step.result_rows} for step in turn.steps]
+
+    def messages(self, turn: HistoryTurn) -> list[dict[str, Any]]:
+        """The turn in OpenAI's chat format: its request, then one assistant message a step."""
+        request = turn.opening.text if turn.opening.role == "user" else ""
+        messages: list[dict[str, Any]] = [{"role": "user", "content": request}]
+        for step, results in zip(turn.steps, self.results(turn), strict=True):
+            messages.append(_assistant_message(step))
+            messages += [{"role": "tool", "tool_call_id": c, "content": text} for c, text in results.items()]
+        return messages
+
+    def _selected(self, selection: Selection) -> list[list[Session]]:
+        if selection.session is None:
+            return self._chains
+        return [self._chain_of[selection.session]] if selection.session in self._chain_of else []
+
+    def _conversation(self, chain: list[Session]) -> list[Entry]:
+        entries, malformed = self._entries(chain)
+        self.malformed_rows += malformed
+        parents = self._chain_of.get(chain[0].parent_id or "", [])
+        if any(parent.id == chain[0].parent_id and is_branch_of(chain[0], parent) for parent in parents):
+            return without_inherited(entries, self._entries(parents)[0])
+        return entries
+
+    def _entries(self, chain: list[Session]) -> tuple[list[Entry], int]:
+        parts = [read_entries(self._rows(QUERY, session.id)) for session in chain]
+        return without_copies([entries for entries, _ in parts]), sum(malformed for _, malformed in parts)
+
+    def _rows(self, query: str, parameter: str) -> list[Any]:
+        with explained(self.path):
+            # SQLite's own decoding is faster, and nearly always enough.
+            self._connection.text_factory = str
+            try:
+                return self._connection.execute(query, (parameter,)).fetchall()
+            except sqlite3.OperationalError as error:
+                if "decode" not in str(error):
+                    raise
+            self._connection.text_factory = _lenient_text
+            return self._connection.execute(query, (parameter,)).fetchall()
+
+
+def _lenient_text(stored: bytes) -> str:
+    return stored.decode(errors="replace")
+
+
+def _result_text(content: Any) -> str:
+    try:
+        return plain_text(content)
+    except (TypeError, ValueError, RecursionError):
+        return str(content)
+
+
+def _assistant_message(step: Entry) -> dict[str, Any]:
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in step.calls
+    ]
+    return {"role": "assistant", "content": step.text, **({"tool_calls": calls} if calls else {})}
