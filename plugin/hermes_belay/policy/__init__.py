@@ -1,0 +1,1 @@
+"""Settings, state and an event give a decision. No I/O, no clock and no Hermes."""

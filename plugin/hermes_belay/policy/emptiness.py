@@ -1,0 +1,111 @@
+"""Whether a result holds something, nothing, or an error. Tools have many ways to say "nothing"."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from enum import StrEnum
+from typing import Any
+
+
+class Outcome(StrEnum):
+    FOUND = "found"
+    EMPTY = "empty"
+    ERROR = "error"
+
+
+_NOTHING = re.compile(
+    r"(?:error|info|warning|results?|sorry)?\W*(?:"
+    r"(?:(?:there (?:are|were|is)|i found|found|(?:your |the )?(?:search|query) (?:returned|found)) )?"
+    r"(?:no|0|zero) (?:(?:[\w'\"-]+ ){0,5}?(?:found|match(?:es|ed|ing)?|results?|hits|available|exists?)\b"
+    r"|such \w+|\w+\W*$)"
+    r"|nothing (?:was )?(?:found|match)"
+    r"|(?:i )?(?:could ?n[o']t|can ?n[o']t|can't|unable to|did ?n[o']t) (?:find|locate)"
+    r"|(?:[\w'\"@.-]+ ){0,6}(?:not found|did not match any)"
+    r"|(?:none|null|nil|empty)\W*$)",
+    re.I,
+)
+_FAILURE = re.compile(
+    r"\W*(?:\w*(?:error|exception)\b\W*(?::|executing)|traceback \(most|fatal:|failed to |access denied"
+    r"|forbidden\W*$|unauthori[sz]ed|rate.?limit|(?:[\w ]{0,30} )?timed out)",
+    re.I,
+)
+# A missing program, key or channel means that nothing was searched.
+_NOT_SEARCHED = re.compile(
+    r"\b(?:command|module|tool|key|token|credentials?|provider|path|directory|channel|server)\b[^.]{0,20}"
+    r"\b(?:not.found|found|available)|no such file",
+    re.I,
+)
+_LONGEST_NOTHING = 600
+_DEEPEST = 12
+_COUNTS = {"total", "count", "totalcount", "totalresults", "resultcount", "numresults", "numfound", "nbhits"}
+_LISTS = {"results", "matches", "items", "hits", "messages", "files", "rows", "records", "documents", "web"}
+_ENVELOPE = re.compile(
+    r"_.*|ok|success|status.*|code|type|kind|mode|object|source|provider|engine|query|q|pattern|hint|note"
+    r"|suggest.*|warnings?|meta.*|.*metadata|pag(e.*|ing|ination)|.*(cursor|token|page)|limit|offset|took.*"
+    r"|.*(time|ms|seconds|duration)|timestamp|requestid|.*(more|truncated|incomplete).*|iserror|exitcode.*"
+    r"|returncode|.*searched"
+)
+
+
+def outcome_of(value: Any, echoes: Collection[str] = (), depth: int = 0) -> Outcome:
+    """`echoes` are the call's own arguments, which an empty result often repeats."""
+    if depth > _DEEPEST:
+        return Outcome.FOUND
+    if isinstance(value, str):
+        return _of_text(value.strip(), echoes, depth)
+    if isinstance(value, Mapping):
+        return _of_mapping(value, echoes, depth)
+    if isinstance(value, list):
+        # An item that repeats the query is a match.
+        holds_something = any(outcome_of(item, (), depth + 1) != Outcome.EMPTY for item in value)
+        return Outcome.FOUND if holds_something else Outcome.EMPTY
+    return Outcome.FOUND if value else Outcome.EMPTY
+
+
+def decoded(text: str) -> Any:
+    """The JSON document in a text, or else the text."""
+    if text[:1] in '[{"':
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            pass
+    return text
+
+
+def _of_text(text: str, echoes: Collection[str], depth: int) -> Outcome:
+    if (inner := decoded(text)) is not text:
+        return outcome_of(inner, echoes, depth + 1)
+    if not text or _says_nothing_found(text):
+        return Outcome.EMPTY
+    return Outcome.ERROR if _FAILURE.match(text[:200]) else Outcome.FOUND
+
+
+def _says_nothing_found(text: str) -> bool:
+    brief = len(text) <= _LONGEST_NOTHING and text.count("\n") <= 6
+    return brief and bool(_NOTHING.match(text)) and not _NOT_SEARCHED.search(text[:100])
+
+
+def _of_mapping(value: Mapping[Any, Any], echoes: Collection[str], depth: int) -> Outcome:
+    fields = {re.sub(r"(?<=.)[_ -]", "", str(key)).lower(): each for key, each in value.items()}
+    if failure := _failure(fields):
+        return Outcome.EMPTY if _says_nothing_found(failure) else Outcome.ERROR
+    content = {
+        key: each
+        for key, each in fields.items()
+        if not _ENVELOPE.fullmatch(key) and not (isinstance(each, str) and each in echoes)
+    }
+    outcomes = {key: outcome_of(each, echoes, depth + 1) for key, each in content.items()}
+    declared_empty = any(outcomes[key] == Outcome.EMPTY for key in outcomes.keys() & (_COUNTS | _LISTS))
+    if declared_empty:  # then prose beside the empty list is commentary
+        outcomes = {key: each for key, each in outcomes.items() if isinstance(content[key], list | dict)}
+    if Outcome.FOUND in outcomes.values():
+        return Outcome.FOUND
+    return Outcome.ERROR if Outcome.ERROR in outcomes.values() else Outcome.EMPTY
+
+
+def _failure(fields: Mapping[str, Any]) -> str:
+    if reason := fields.get("error") or fields.get("errors"):
+        return str(reason.get("message", reason) if isinstance(reason, Mapping) else reason)
+    if fields.get("success") is False or fields.get("ok") is False or fields.get("iserror") is True:
+        return str(fields.get("message") or "failed")
+    return ""

@@ -1,0 +1,15 @@
+"""The keys under `plugins.entries.belay.settings` in Hermes's config.yaml."""
+
+from .parsing import Configured, parse_settings, settings_in
+from .schema import Continue, Limits, Mode, Settings, defaults
+
+__all__ = [
+    "Configured",
+    "Continue",
+    "Limits",
+    "Mode",
+    "Settings",
+    "defaults",
+    "parse_settings",
+    "settings_in",
+]

@@ -1,0 +1,24 @@
+"""Where our files are, given the root home."""
+
+from pathlib import Path
+
+
+def database_path(root_home: Path) -> Path:
+    return root_home / "belay" / "belay.db"
+
+
+def lock_path(root_home: Path, process_id: str) -> Path:
+    return root_home / "belay" / "run" / f"{Path(process_id).name}.lock"
+
+
+def cancel_path(root_home: Path, request_id: str) -> Path:
+    """The command never writes the database, so it cancels a request by leaving this file."""
+    return root_home / "belay" / "cancel" / Path(request_id).name
+
+
+def create_private(path: Path) -> None:
+    for folder in reversed(path.parents[:2]):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    # Closing any descriptor of a file drops the locks that SQLite holds on it in this process.
+    if not path.exists():
+        path.touch(mode=0o600)

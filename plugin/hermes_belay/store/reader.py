@@ -1,0 +1,50 @@
+"""Opens the store for the command and the dashboard, which never write it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ..errors import BadInput
+from .paths import database_path
+from .schema import VERSION, is_foreign, migrate
+
+_BUSY_SECONDS = 3
+
+
+@contextmanager
+def reading(root_home: Path) -> Iterator[sqlite3.Connection]:
+    """A store that does not exist yet reads as an empty one."""
+    path = database_path(root_home)
+    try:
+        with closing(_open(path)) as db:
+            db.row_factory = sqlite3.Row
+            yield db
+    except sqlite3.DatabaseError as error:
+        busy = "locked" in str(error)
+        way_out = "try again" if busy else "check its permissions, or move it aside to start a new one"
+        raise BadInput(f"cannot read {path} ({error}); {way_out}") from None
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    if path.exists():
+        db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=_BUSY_SECONDS)
+        try:
+            if _version(db, path):
+                return db
+        except Exception:
+            db.close()
+            raise
+        db.close()
+    empty = sqlite3.connect(":memory:")
+    migrate(empty)
+    return empty
+
+
+def _version(db: sqlite3.Connection, path: Path) -> int:
+    if is_foreign(db):
+        raise BadInput(f"{path} is another program's database; move it aside")
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise BadInput(f"{path} has format {version} and this version reads {VERSION}; upgrade hermes-belay")
+    return version

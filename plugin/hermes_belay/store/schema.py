@@ -1,0 +1,202 @@
+"""The tables. A later version may add tables and columns, and may change or remove none.
+
+Times are seconds since the epoch. Apart from checkpoints, no column holds what a user, model or tool wrote.
+"""
+
+import sqlite3
+from enum import StrEnum
+
+APPLICATION_ID = 0x42454C59  # "BELY"
+
+
+class RequestStatus(StrEnum):
+    RUNNING = "running"
+    CONTINUING = "continuing"
+    WAITING = "waiting"
+    """For a person."""
+    DONE = "done"
+    INTERRUPTED = "interrupted"
+    ENDED = "ended"
+    """By a rule or a person, for good; `end_reason` says which."""
+
+
+class ExitReason(StrEnum):
+    ANSWERED = "answered"
+    YIELDED = "yielded"
+    QUESTION = "question"
+    # The plugin ended the turn:
+    REQUEST_BUDGET = "request_budget"
+    RESERVE = "reserve"
+    DEAD_END = "dead_end"
+    NO_PROGRESS = "no_progress"
+    CHECKPOINT = "checkpoint"
+    NOT_FOUND = "not_found"
+    CANCELLED = "cancelled"
+    UNKNOWN_OUTCOME = "unknown_outcome"
+    SUPPRESSED = "suppressed"
+    """A wake-up of a request that is over, or a phase that was delivered twice."""
+    # Hermes did:
+    EXHAUSTED = "exhausted"
+    INTERRUPTED = "interrupted"
+    GUARDRAIL = "guardrail"
+    PROVIDER_ERROR = "provider_error"
+    FAILED = "failed"
+    KILLED = "killed"
+
+
+_VERSION_1 = """
+CREATE TABLE processes (
+    id TEXT PRIMARY KEY,              -- also names its lock file under run/
+    pid INTEGER NOT NULL,
+    profile TEXT NOT NULL,
+    plugin_version TEXT NOT NULL,
+    hermes_version TEXT NOT NULL,
+    started_at REAL NOT NULL,
+    probes TEXT NOT NULL,             -- JSON: capability -> null if it works, or else why not
+    reachable TEXT NOT NULL,          -- JSON: platform -> whether its last turn had both tools
+    faults INTEGER NOT NULL           -- exceptions caught inside the plugin
+);
+CREATE TABLE requests (
+    id TEXT PRIMARY KEY,
+    profile TEXT NOT NULL,
+    platform TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    session_key TEXT NOT NULL,        -- the gateway's name for the thread, or ''
+    origin TEXT,                      -- JSON: the chat and the authorised sender
+    status TEXT NOT NULL,
+    end_reason TEXT,
+    reported INTEGER NOT NULL DEFAULT 0,
+    goal_paused INTEGER NOT NULL DEFAULT 0,
+    started_at REAL NOT NULL,
+    updated_at REAL NOT NULL,
+    waited_seconds REAL NOT NULL DEFAULT 0,
+    waiting_since REAL,
+    model_calls INTEGER NOT NULL DEFAULT 0,
+    tool_calls INTEGER NOT NULL DEFAULT 0,
+    tokens INTEGER NOT NULL DEFAULT 0,
+    subagents INTEGER NOT NULL DEFAULT 0,
+    phases INTEGER NOT NULL DEFAULT 0,
+    limits TEXT NOT NULL,             -- JSON: the request.* settings
+    loop_state TEXT NOT NULL DEFAULT '{}'
+);
+CREATE INDEX requests_by_session ON requests (session_key, started_at);
+CREATE INDEX requests_by_age ON requests (updated_at);
+CREATE TABLE turns (
+    id TEXT PRIMARY KEY,
+    request_id TEXT NOT NULL REFERENCES requests ON DELETE CASCADE,
+    parent_turn_id TEXT,
+    process_id TEXT NOT NULL,
+    profile TEXT NOT NULL,
+    platform TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    surface TEXT NOT NULL,            -- chat, goal, cron, terminal, one_shot, subagent, kanban
+    cause TEXT NOT NULL,              -- message, phase, goal, wake_up, restart, subagent, kanban
+    mode TEXT NOT NULL,
+    model TEXT NOT NULL,
+    started_at REAL NOT NULL,
+    updated_at REAL NOT NULL,
+    ended_at REAL,                    -- null: running if its process lives, or else killed
+    exit_reason TEXT,
+    allowance INTEGER,
+    steps INTEGER NOT NULL,           -- calls that went to the provider, retries aside
+    max_streak INTEGER NOT NULL,
+    tool_calls INTEGER NOT NULL,      -- those the model asked for, refused or not
+    calls_by_tool TEXT NOT NULL,      -- JSON
+    batches INTEGER NOT NULL,         -- steps that ended in tool calls
+    parallel_batches INTEGER NOT NULL,
+    compressions INTEGER NOT NULL,
+    provider_errors INTEGER NOT NULL,
+    tokens INTEGER NOT NULL,
+    model_seconds REAL NOT NULL,
+    tool_seconds REAL NOT NULL
+);
+CREATE INDEX turns_by_request ON turns (request_id);
+CREATE INDEX turns_by_start ON turns (started_at);
+CREATE INDEX turns_open ON turns (process_id) WHERE ended_at IS NULL;
+CREATE TABLE steps (
+    turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    step INTEGER NOT NULL,            -- from 1
+    started_at REAL NOT NULL,
+    model_seconds REAL NOT NULL,
+    attempts INTEGER NOT NULL,
+    tokens INTEGER NOT NULL,
+    tool_calls INTEGER NOT NULL,
+    PRIMARY KEY (turn_id, step)
+) WITHOUT ROWID;
+CREATE TABLE tool_calls (
+    turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    step INTEGER NOT NULL,
+    tool TEXT NOT NULL,
+    nested INTEGER NOT NULL,          -- made from inside execute_code
+    mutating INTEGER NOT NULL,
+    arguments_hash TEXT NOT NULL,
+    result_hash TEXT,
+    outcome TEXT,                     -- found, empty, error, refused; null until it returns
+    started_at REAL NOT NULL,
+    seconds REAL,
+    PRIMARY KEY (turn_id, number)
+) WITHOUT ROWID;
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY,
+    turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    step INTEGER NOT NULL,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,               -- intervention, alert, compression, not_found
+    name TEXT NOT NULL,               -- the rule; for an alert allowance_70, allowance_90, exhausted or end
+    action TEXT,                      -- advise, refuse, end
+    applied INTEGER NOT NULL,         -- 0: it would have happened in enforce mode
+    detail TEXT                       -- an alert's sentence
+);
+CREATE INDEX events_by_turn ON events (turn_id);
+CREATE TABLE checkpoints (
+    id TEXT PRIMARY KEY,
+    request_id TEXT NOT NULL REFERENCES requests ON DELETE CASCADE,
+    turn_id TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    step INTEGER NOT NULL,
+    at REAL NOT NULL,
+    author TEXT NOT NULL,             -- model or plugin
+    decision TEXT NOT NULL,
+    done TEXT NOT NULL,               -- JSON list, as are remaining and evidence
+    remaining TEXT NOT NULL,
+    evidence TEXT NOT NULL,
+    next_step TEXT NOT NULL,
+    question TEXT NOT NULL,
+    open INTEGER NOT NULL             -- the session's latest, with work left
+);
+CREATE INDEX checkpoints_by_request ON checkpoints (request_id);
+CREATE INDEX checkpoints_by_turn ON checkpoints (turn_id);
+CREATE INDEX checkpoints_open ON checkpoints (session_id) WHERE open;
+CREATE TABLE continuations (
+    nonce TEXT PRIMARY KEY,
+    request_id TEXT NOT NULL REFERENCES requests ON DELETE CASCADE,
+    checkpoint_id TEXT NOT NULL,
+    state TEXT NOT NULL               -- to_ask, asked, pending, started, cancelled
+);
+CREATE INDEX continuations_by_request ON continuations (request_id);
+CREATE TABLE links (
+    work_id TEXT PRIMARY KEY,         -- a background delegation, process or Kanban task
+    request_id TEXT NOT NULL REFERENCES requests ON DELETE CASCADE,
+    turn_id TEXT NOT NULL
+);
+CREATE INDEX links_by_request ON links (request_id);
+"""
+
+_MIGRATIONS = (_VERSION_1,)
+VERSION = len(_MIGRATIONS)
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Call it inside a write transaction. A newer store is used as it is: it has all that we know."""
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    for number, script in enumerate(_MIGRATIONS[version:], start=version + 1):
+        for statement in script.split(";\n"):  # executescript would end the transaction
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {number}")
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+
+
+def is_foreign(db: sqlite3.Connection) -> bool:
+    (owner,) = db.execute("PRAGMA application_id").fetchone()
+    return owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
