@@ -15,6 +15,7 @@ CONFIG = {
     "agent": {"max_turns": 4, "api_max_retries": 1},
     "approvals": {"mode": "off"},
     "tool_loop_guardrails": {"hard_stop_enabled": True},
+    "tools": {"tool_search": {"enabled": "off"}},
 }
 
 
