@@ -1,0 +1,149 @@
+"""Prints stages, switches and the status, and turns the unfinished ones into exit status 1."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from belay_cli import carry_view
+from belay_cli.output import print_table, say
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.ledger import Upgrade
+from belay_upgrade.rehearsal import Rehearsal
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.switch.journal import Phase
+
+if TYPE_CHECKING:
+    from belay_regression.gate import Verdict
+
+_VALUE_CHARACTERS = 40
+
+
+def report_stage(stage: Stage, *, as_json: bool) -> dict[str, Any]:
+    carry, rehearsals = stage.carry, stage.rehearsals or {}
+    document = carry.to_json() | {
+        "state": "conflict" if carry.conflict else "staged",
+        "stage_dir": str(stage.folder),
+        "notes": [*carry.notes, *(stage.build.notes if stage.build else [])],
+        "profiles": {name: asdict(rehearsal) for name, rehearsal in rehearsals.items()},
+    }
+    if not as_json:
+        _show_stage(stage)
+    if carry.conflict:
+        raise NeedsOperator(
+            f"{carry.conflict.sha[:10]} ({carry.conflict.subject}) conflicts in "
+            f"{', '.join(dict.fromkeys(collision.path for collision in carry.conflict.collisions))}; "
+            f"resolve it in {carry.clone}, then run `hermes-belay upgrade continue`",
+            document,
+        )
+    return document
+
+
+def report_gate(verdict: "Verdict", earlier: Mapping[str, Any], *, as_json: bool) -> dict[str, Any]:
+    from belay_cli import gate_view
+
+    report = verdict.to_json()
+    document = {**earlier, "gate": report, "verdict": report["verdict"], "scenarios": report["scenarios"]}
+    if not as_json:
+        gate_view.show(verdict)
+    if not verdict.passed:
+        raise NeedsOperator(
+            "the stage failed the gate, and production is untouched; commit a fix in the staged clone and "
+            "run `hermes-belay gate`, or drop the stage with `hermes-belay upgrade abort`",
+            document | {"state": "gate_failed"},
+        )
+    return document
+
+
+def report_switch(
+    upgrade: Upgrade, *, as_json: bool, earlier: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    carry, journal = upgrade.stage.carry, upgrade.journal
+    assert journal
+    document = {
+        **(earlier or {}),
+        "state": journal.phase,
+        "from": carry.from_version,
+        "to": carry.to_version,
+        "downtime_seconds": journal.downtime_seconds or 0,
+        "profiles_restarted": [bot.profile.name for bot in journal.bots],
+        "failure": journal.failure,
+        "notes": [*(earlier or {}).get("notes", []), *journal.notes],
+    }
+    if not as_json:
+        _show_switch(upgrade)
+    if journal.failure:
+        raise NeedsOperator(f"the cutover failed and was rolled back: {journal.failure}", document)
+    return document
+
+
+def show_status(status: Mapping[str, Any]) -> None:
+    versions = f" ({status['from']} to {status['to']})" if status.get("to") else ""
+    cut_short = "" if status["under_way"] else ", where it was cut short"
+    step = f", at step {status['step']}{cut_short}" if status["step"] else ""
+    say(f"Upgrade: {status['state'].replace('_', ' ')}{versions}{step}", "bold")
+    if "checkout" in status:
+        say(f"Stage: {status['stage_dir']}")
+        say(f"Checkout: Hermes {status['checkout_version']} ({status['checkout_commit'][:10]})")
+    for gateway in status["gateways"]:
+        healthy = (
+            f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"
+        )
+        say(f"Gateway of profile {gateway['profile']} {gateway['problem'] or healthy}")
+    for label, key in (("The cutover failed", "failure"), ("No cutover yet", "obstacle"), ("Drift", "drift")):
+        if status[key]:
+            say(f"{label}: {status[key]}", "yellow")
+    say(status["next"])
+
+
+def _show_stage(stage: Stage) -> None:
+    carry_view.show(stage.carry)
+    if stage.build:
+        carry_view.show_range_diff(stage.carry)
+        for note in stage.build.notes:
+            say(note)
+    for name, rehearsal in (stage.rehearsals or {}).items():
+        _show_rehearsal(name, rehearsal)
+
+
+def _show_rehearsal(name: str, rehearsal: Rehearsal) -> None:
+    say()
+    say(f"Profile {name}", "bold")
+    say(
+        f"Rehearsed on a copy: {rehearsal.messages} messages kept, "
+        f"{rehearsal.rekeyed} of {rehearsal.routes} conversations re-keyed."
+    )
+    if rehearsal.defaults:
+        rows = [
+            (
+                default.key,
+                _brief(default.old),
+                _brief(default.new),
+                "pinned to old" if default.pinned else "new",
+            )
+            for default in sorted(rehearsal.defaults, key=lambda default: not default.pinned)
+        ]
+        print_table(["default that changes", "old", "new", "after the cutover"], rows)
+    if any(default.pinned for default in rehearsal.defaults):
+        say("To take a new default: `hermes-belay upgrade continue --accept-default KEY`.")
+    for note in rehearsal.notes:
+        say(note, "yellow")
+
+
+def _show_switch(upgrade: Upgrade) -> None:
+    carry, journal = upgrade.stage.carry, upgrade.journal
+    assert journal
+    for note in journal.notes:
+        say(note, "yellow")
+    downtime = f" The gateway was down for {journal.downtime_seconds} s." if journal.downtime_seconds else ""
+    if journal.phase is Phase.LIVE:
+        say(f"Hermes {carry.to_version} is live, on branch {carry.branch}.{downtime}", "green")
+        say("To go back: `hermes-belay upgrade rollback`. `hermes update` would discard your commits.")
+    else:
+        say(f"Hermes {carry.from_version} is live.{downtime}", "green")
+        say("The stage is kept: `hermes-belay upgrade cutover` tries again, and `upgrade abort` drops it.")
+
+
+def _brief(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _VALUE_CHARACTERS else f"{text[:_VALUE_CHARACTERS]}..."

@@ -1,0 +1,241 @@
+"""`hermes-belay upgrade ...`. The library is imported inside each verb, so that other verbs start fast."""
+
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from belay_cli import carry_view, output
+from belay_cli import upgrade_options as flags
+from belay_cli.options import Checkout, Home, Json, Python, Yes, resolve_home
+from belay_upgrade.install import find_install, root_home
+from belay_upgrade.patience import Patience
+
+_STAGED = "Staged; production is untouched. Next: `hermes-belay gate`."
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True)
+    examples: dict[Callable[..., None], str] = {
+        plan: "plan --to 0.19.1",
+        stage: "stage --to 0.19.1 --expect-commits 3",
+        continue_: "continue --drop 1a2b3c4d",
+        abort: "abort",
+        status: "status --json",
+        cutover: "cutover --soak 120",
+        rollback: "rollback --yes",
+        run: "run --to 0.19.1 --yes",
+    }
+    for verb, example in examples.items():
+        group.command(example.split()[0], epilog=f"Example: hermes-belay upgrade {example}")(verb)
+    app.add_typer(
+        group,
+        name="upgrade",
+        help="Move to another Hermes release, with every commit and conversation.",
+        epilog="Example: hermes-belay upgrade run --to 0.19.1",
+    )
+
+
+def plan(
+    to: flags.To,
+    picks: flags.Picks = None,
+    with_patches: flags.WithPatches = False,
+    include_dirty: flags.IncludeDirty = False,
+    expect_commits: flags.ExpectCommits = None,
+    upstream: flags.Upstream = None,
+    base: flags.Base = None,
+    home: Home = None,
+    checkout: Checkout = None,
+    python: Python = None,
+    as_json: Json = False,
+) -> None:
+    """Predict what becomes of each carried commit. Changes nothing."""
+    from belay_cli.upgrade_inputs import checkout_of
+    from belay_upgrade import carry
+
+    root = root_home(resolve_home(home))
+    request = carry.Request(to, picks or (), with_patches, include_dirty, expect_commits, upstream, base)
+    planned = carry.plan(checkout_of(root, checkout, python), root, request, output.progress)
+    if not as_json:
+        carry_view.show(planned)
+    _finish(planned.to_json(), as_json, "Nothing was changed. Next: the same with `upgrade stage`.")
+
+
+def stage(
+    to: flags.To,
+    picks: flags.Picks = None,
+    with_patches: flags.WithPatches = False,
+    include_dirty: flags.IncludeDirty = False,
+    expect_commits: flags.ExpectCommits = None,
+    upstream: flags.Upstream = None,
+    base: flags.Base = None,
+    accept_defaults: flags.AcceptDefaults = None,
+    slack_teams: flags.SlackTeams = None,
+    skip_node: flags.SkipNode = False,
+    home: Home = None,
+    checkout: Checkout = None,
+    python: Python = None,
+    as_json: Json = False,
+) -> None:
+    """Carry the commits, build the environment and rehearse the migration, beside production."""
+    from belay_cli import upgrade_inputs, upgrade_view
+    from belay_upgrade import carry, operations
+
+    request = carry.Request(to, picks or (), with_patches, include_dirty, expect_commits, upstream, base)
+    choices = upgrade_inputs.choices(accept_defaults, slack_teams, skip_node)
+    staged = operations.stage(
+        find_install(resolve_home(home), checkout, python), request, choices, output.progress
+    )
+    _finish(upgrade_view.report_stage(staged, as_json=as_json), as_json, _STAGED)
+
+
+def continue_(
+    drop: flags.Drop = None,
+    accept_defaults: flags.AcceptDefaults = None,
+    slack_teams: flags.SlackTeams = None,
+    skip_node: flags.SkipNode = False,
+    service: flags.ServiceKind = None,
+    stop_command: flags.StopCommand = None,
+    start_command: flags.StartCommand = None,
+    home: Home = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Go on after a conflict, a failed build, or a cutover or rollback that was cut short."""
+    from belay_cli import upgrade_inputs, upgrade_view
+    from belay_upgrade import operations
+
+    root = root_home(resolve_home(home))
+    choices = upgrade_inputs.choices(accept_defaults, slack_teams, skip_node)
+    control = upgrade_inputs.control(service, stop_command, start_command)
+    switching = upgrade_inputs.switching(control, Patience(), yes=yes)
+    if upgrade := operations.resume_switching(root, switching, output.progress):
+        _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
+    else:
+        staged = operations.resume_staging(root, drop or (), choices, output.progress)
+        _finish(upgrade_view.report_stage(staged, as_json=as_json), as_json, _STAGED)
+
+
+def abort(home: Home = None, as_json: Json = False) -> None:
+    """Drop the staged upgrade. Production, the rescue ref and the exported patches stay."""
+    from belay_upgrade import operations
+    from belay_upgrade.status import status_of
+
+    root = root_home(resolve_home(home))
+    dropped = operations.abort(root)
+    _finish(status_of(root), as_json, "Dropped the stage." if dropped else "No upgrade was staged.")
+
+
+def status(home: Home = None, as_json: Json = False) -> None:
+    """Show where the upgrade stands and what to run next. Exits 1 if a person is needed."""
+    from belay_cli import upgrade_view
+    from belay_upgrade.status import status_of
+
+    found = status_of(root_home(resolve_home(home)))
+    if as_json:
+        output.print_json(found)
+    else:
+        upgrade_view.show_status(found)
+    if found["drift"] or (found["step"] and not found["under_way"]):
+        raise typer.Exit(1)
+
+
+def cutover(
+    accept_adapted: flags.AcceptAdapted = False,
+    service: flags.ServiceKind = None,
+    stop_command: flags.StopCommand = None,
+    start_command: flags.StartCommand = None,
+    idle_timeout: flags.IdleTimeout = Patience.idle_seconds,
+    interrupt: flags.Interrupt = False,
+    start_timeout: flags.StartTimeout = Patience.start_seconds,
+    soak: flags.Soak = Patience.soak_seconds,
+    home: Home = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Switch production to the gated stage. Rolls back by itself if the bot does not come up healthy."""
+    from belay_cli import upgrade_inputs, upgrade_view
+    from belay_upgrade import operations
+
+    control = upgrade_inputs.control(service, stop_command, start_command)
+    patience = Patience(idle_timeout, start_timeout, soak, interrupt)
+    switching = upgrade_inputs.switching(control, patience, yes=yes, accept_adapted=accept_adapted)
+    upgrade = operations.cutover(root_home(resolve_home(home)), switching, output.progress)
+    _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
+
+
+def rollback(
+    restore_database: flags.RestoreDatabase = False,
+    service: flags.ServiceKind = None,
+    stop_command: flags.StopCommand = None,
+    start_command: flags.StartCommand = None,
+    idle_timeout: flags.IdleTimeout = Patience.idle_seconds,
+    interrupt: flags.Interrupt = False,
+    start_timeout: flags.StartTimeout = Patience.start_seconds,
+    home: Home = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Undo the last cutover, keeping every message written since."""
+    from belay_cli import upgrade_inputs, upgrade_view
+    from belay_upgrade import operations
+
+    control = upgrade_inputs.control(service, stop_command, start_command)
+    patience = Patience(idle_timeout, start_timeout, interrupt=interrupt)
+    switching = upgrade_inputs.switching(control, patience, yes=yes)
+    root = root_home(resolve_home(home))
+    upgrade = operations.rollback(root, switching, output.progress, restore_database=restore_database)
+    _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
+
+
+def run(
+    to: flags.To,
+    picks: flags.Picks = None,
+    with_patches: flags.WithPatches = False,
+    include_dirty: flags.IncludeDirty = False,
+    expect_commits: flags.ExpectCommits = None,
+    upstream: flags.Upstream = None,
+    base: flags.Base = None,
+    accept_adapted: flags.AcceptAdapted = False,
+    accept_defaults: flags.AcceptDefaults = None,
+    slack_teams: flags.SlackTeams = None,
+    skip_node: flags.SkipNode = False,
+    service: flags.ServiceKind = None,
+    stop_command: flags.StopCommand = None,
+    start_command: flags.StartCommand = None,
+    idle_timeout: flags.IdleTimeout = Patience.idle_seconds,
+    interrupt: flags.Interrupt = False,
+    start_timeout: flags.StartTimeout = Patience.start_seconds,
+    soak: flags.Soak = Patience.soak_seconds,
+    home: Home = None,
+    checkout: Checkout = None,
+    python: Python = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Stage, gate and cut over. Stops at a conflict or a failing gate, with production untouched."""
+    from belay_cli import upgrade_inputs, upgrade_view
+    from belay_upgrade import carry, gating, operations
+
+    install = find_install(resolve_home(home), checkout, python)
+    request = carry.Request(to, picks or (), with_patches, include_dirty, expect_commits, upstream, base)
+    choices = upgrade_inputs.choices(accept_defaults, slack_teams, skip_node)
+    control = upgrade_inputs.control(service, stop_command, start_command)
+    patience = Patience(idle_timeout, start_timeout, soak, interrupt)
+    switching = upgrade_inputs.switching(control, patience, yes=yes, accept_adapted=accept_adapted)
+    upgrade_inputs.require_a_way_to_ask(yes=yes)
+    with operations.one_go(install, control):
+        staged = operations.stage(install, request, choices, output.progress)
+        document = upgrade_view.report_stage(staged, as_json=as_json)
+        document = upgrade_view.report_gate(
+            gating.gate_stage(install, output.progress), document, as_json=as_json
+        )
+        upgrade = operations.cutover(install.home, switching, output.progress)
+    _finish(upgrade_view.report_switch(upgrade, as_json=as_json, earlier=document), as_json)
+
+
+def _finish(document: dict[str, Any], as_json: bool, last_line: str | None = None) -> None:
+    if as_json:
+        output.print_json(document)
+    elif last_line:
+        output.say(last_line, "bold")

@@ -1,0 +1,53 @@
+"""Hermes's SQLite files. They run in WAL mode, so a copy of the file alone misses committed rows."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from belay_upgrade.errors import NeedsOperator
+
+STATE_DB = "state.db"
+_BUSY_SECONDS = 30
+
+
+@contextmanager
+def opened(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    uri = f"{path.absolute().as_uri()}?mode={'rw' if write else 'ro'}"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as database, database:
+            yield database
+    except sqlite3.Error as error:
+        raise NeedsOperator(f"SQLite failed on {path} ({error}); check the file and the disk") from None
+
+
+def back_up(source: Path, copy: Path) -> None:
+    """A private, consistent copy, also while the gateway writes. It has its name only once it is whole."""
+    partial = copy.with_name(f"{copy.name}.partial")
+    partial.unlink(missing_ok=True)
+    partial.touch(mode=0o600)
+    try:
+        with opened(source) as database, opened(partial, write=True) as target:
+            target.execute("PRAGMA journal_mode = OFF")
+            database.backup(target)
+        partial.replace(copy)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def has_table(database: sqlite3.Connection, name: str) -> bool:
+    return database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchone() is not None
+
+
+def message_mark(path: Path) -> tuple[int, int]:
+    """The number of messages and the newest one's id. Any new, rewritten or deleted turn changes it."""
+    with opened(path) as database:
+        if not has_table(database, "messages"):
+            return 0, 0
+        query = "SELECT (SELECT count(*) FROM messages), (SELECT max(id) FROM messages)"
+        count, newest = database.execute(query).fetchone()
+    return count, newest or 0
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path, Path(f"{path}-wal")) if file.exists())

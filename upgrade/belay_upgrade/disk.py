@@ -1,0 +1,29 @@
+"""Disk space: checked before work begins, with some held back for the way out."""
+
+import os
+import shutil
+from pathlib import Path
+
+from belay_upgrade.errors import NeedsOperator
+
+MEGABYTE = 1_000_000
+
+
+def require_space(folder: Path, needed_bytes: int, purpose: str) -> None:
+    free = shutil.disk_usage(folder).free
+    if free < needed_bytes:
+        raise NeedsOperator(
+            f"{purpose} needs about {needed_bytes // MEGABYTE} MB on the disk of {folder}, which has "
+            f"{free // MEGABYTE} MB free; make room, then run this again"
+        )
+
+
+def tree_size(root: Path) -> int:
+    return sum(Path(folder, name).lstat().st_size for folder, _, names in os.walk(root) for name in names)
+
+
+def reserve_space(file: Path, megabytes: int) -> None:
+    """Random bytes, since some file systems store zeros in no space at all."""
+    with file.open("wb") as ballast:
+        for _ in range(megabytes):
+            ballast.write(os.urandom(MEGABYTE))

@@ -1,0 +1,102 @@
+"""Builds a venv for a Hermes source tree with uv."""
+
+import os
+import shutil
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from belay_upgrade.environment.inventory import Inventory, Package, versions
+from belay_upgrade.install.venv import python_of
+from belay_upgrade.programs import ProgramFailed, run_program
+
+# Hermes's `all` leaves Slack out, and installs it from the network when the gateway first needs it.
+_ALWAYS = ("slack",)
+
+
+def build_venv(
+    source: Path, venv: Path, base_python: Path, inventory: Inventory, progress: Callable[[str], None]
+) -> list[str]:
+    """Returns notes for the operator. Raises `ProgramFailed`."""
+    project = tomllib.loads((source / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    offered = project.get("optional-dependencies", {})
+    extras = sorted({*inventory.extras, *_ALWAYS} & set(offered))
+    locked = (source / "uv.lock").is_file()
+    progress(f"Building the environment{' from uv.lock' * locked}, with extras {', '.join(extras)}")
+    shutil.rmtree(venv, ignore_errors=True)
+    # Relocatable, because the very environment that passes the gate is moved into production.
+    _uv(source, venv, "venv", "--relocatable", "--no-project", "--python", str(base_python), str(venv))
+    if locked:
+        flags = [f"--extra={extra}" for extra in extras]
+        _uv(
+            source,
+            venv,
+            "sync",
+            "--frozen",
+            "--no-dev",
+            "--no-install-project",
+            "--python",
+            str(venv),
+            *flags,
+        )
+    present = versions(venv)
+    added = [package for package in inventory.added if package.source or package.name not in present]
+    _install(source, venv, f".[{','.join(extras)}]", _attempts(added, _pinned_by(project)))
+    gone = [f"The new Hermes has no extra `{extra}`." for extra in inventory.extras if extra not in offered]
+    return gone + _carried_notes(added, versions(venv))
+
+
+def _install(source: Path, venv: Path, hermes: str, attempts: Iterator[list[str]]) -> None:
+    """Hermes is part of each attempt, so that no added package can displace what it requires."""
+    command = ["pip", "install", "--compile-bytecode", "--python", str(python_of(venv)), "--editable", hermes]
+    failures = []
+    for arguments in dict.fromkeys(map(tuple, attempts)):
+        try:
+            return _uv(source, venv, *command, *arguments)
+        except ProgramFailed as failure:
+            failures.append(failure)
+    raise failures[-1]
+
+
+def _attempts(added: Sequence[Package], pinned: dict[str, str]) -> Iterator[list[str]]:
+    """Old versions first. Where the new Hermes rules them out, first their dependencies float, then they."""
+
+    def arguments(package: Package, exact: bool) -> Sequence[str]:
+        return package.source or [package.name + pinned.get(package.name, f"=={package.version}" * exact)]
+
+    chosen = [package for package in added if package.source or not package.needed_by_another]
+    for packages, exact in ((added, True), (chosen, True), (chosen, False)):
+        yield [argument for package in packages for argument in arguments(package, exact)]
+
+
+def _pinned_by(project: dict[str, Any]) -> dict[str, str]:
+    """Hermes would replace a lazily installed package at run time unless it has the version named here."""
+    groups = [*project.get("optional-dependencies", {}).values(), project.get("dependencies", [])]
+    requirements = [Requirement(line) for group in groups for line in group]
+    return {
+        canonicalize_name(requirement.name): str(requirement.specifier)
+        for requirement in requirements
+        if requirement.marker is None or requirement.marker.evaluate()
+    }
+
+
+def _carried_notes(added: Sequence[Package], now: dict[str, str]) -> list[str]:
+    carried = [
+        f"{package.name} {package.version}"
+        + (f" (now {now[package.name]})" if now[package.name] != package.version else "")
+        for package in added
+        if not package.needed_by_another
+    ]
+    return [f"Packages carried over: {', '.join(carried)}."] if carried else []
+
+
+def _uv(source: Path, venv: Path, *arguments: str) -> None:
+    env = {**os.environ, "VIRTUAL_ENV": str(venv), "UV_PROJECT_ENVIRONMENT": str(venv), "NO_COLOR": "1"}
+    if env.get("UV_LINK_MODE") == "symlink":  # pruning the cache would then empty the environment
+        del env["UV_LINK_MODE"]
+    run_program([find_uv_bin(), "--quiet", *arguments], cwd=source, env=env)

@@ -1,0 +1,90 @@
+"""Puts an install through the gate: its stage against what is live, or what is live against itself."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from belay_regression.gate import CarriedTests, GatePlan, Verdict, run_gate
+from belay_upgrade import carry as carrying
+from belay_upgrade.config import ConfigEdit, read_config
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.install import Install, Profile, changing, running_gateway
+from belay_upgrade.ledger import Ledger
+from belay_upgrade.rehearsal.changes import apply
+from belay_upgrade.staging.stage import Choices, Stage
+from belay_upgrade.staging.steps import continue_staging
+from belay_upgrade.staging.verdict import BoundVerdict, binding_of, plugin_under_test, save_verdict
+from belay_upgrade.threads import rekey_between
+
+
+def gate_stage(
+    install: Install,
+    progress: Callable[[str], None],
+    adjust: Callable[[GatePlan], GatePlan] = lambda plan: plan,
+) -> Verdict:
+    """Brings the stage up to date first. Only the verdict of a complete run is kept for the cutover."""
+    with changing(install.home):
+        ledger = Ledger(install.home)
+        ledger.require_at_rest()
+        if ledger.pending is None:
+            progress("Nothing is staged, so the live Hermes goes through the gate as it is")
+            return run_gate(adjust(_live_plan(install)), progress)
+        stage = _brought_up_to_date(ledger.pending, progress)
+        binding = binding_of(stage)
+        verdict = run_gate(adjust(_staged_plan(stage)), progress)
+        if verdict.complete or not verdict.passed:
+            save_verdict(stage, BoundVerdict(verdict.passed, verdict.to_json(), binding))
+        return verdict
+
+
+def _brought_up_to_date(stage: Stage, progress: Callable[[str], None]) -> Stage:
+    if not stage.carry.conflict:
+        continue_staging(stage, (), Choices(), progress)
+    if stage.carry.conflict:
+        raise NeedsOperator("the stage has a conflict; resolve it, then run `hermes-belay upgrade continue`")
+    return stage
+
+
+def _live_plan(install: Install) -> GatePlan:
+    scenarios = install.belay_dir / "scenarios"
+    return GatePlan(
+        candidate=install.python,
+        baseline=install.python,
+        plugin=plugin_under_test(install),
+        config=read_config(_main_profile(install).config_path),
+        scenario_dir=scenarios if scenarios.is_dir() else None,
+        rekey=rekey_between,
+    )
+
+
+def _staged_plan(stage: Stage) -> GatePlan:
+    assert stage.rehearsals
+    live, profile = _live_plan(stage.install), _main_profile(stage.install)
+    edited = ConfigEdit(profile.config_path)
+    apply(stage.rehearsals[profile.name].changes, edited)
+    return replace(
+        live,
+        candidate=stage.python,
+        config=edited.data,
+        baseline_config=live.config,
+        carried_tests=_own_tests(stage),
+    )
+
+
+def _main_profile(install: Install) -> Profile:
+    """The one whose config the scenarios run under: the first with a running gateway."""
+    return next(
+        (profile for profile in install.profiles if running_gateway(profile.home)), install.profiles[0]
+    )
+
+
+def _own_tests(stage: Stage) -> list[CarriedTests]:
+    files = carrying.write_own_tests(stage.carry, stage.folder / "own-tests")
+    by_commit = groupby(files, lambda file: f"{carrying.short(file.sha)} {file.subject}")
+    return [_of_one_commit(label, list(group)) for label, group in by_commit]
+
+
+def _of_one_commit(label: str, files: list[carrying.OwnTestFile]) -> CarriedTests:
+    before: list[Path] = [file.baseline for file in files if file.baseline]
+    return CarriedTests(label, before, [file.candidate for file in files])

@@ -1,0 +1,82 @@
+"""The upgrades of one home: which is being staged, which is live, and which can go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from belay_upgrade import carry as carrying
+from belay_upgrade.errors import BadInput, NeedsOperator
+from belay_upgrade.staging.stage import Stage, find_stages, remove_leftovers
+from belay_upgrade.switch.journal import Journal, Phase, load_journal
+
+# The rollback target, and the one before it, which is live again after a rollback.
+_DEPLOYED_KEPT = 2
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    stage: Stage
+    journal: Journal | None
+
+    @property
+    def is_pending(self) -> bool:
+        """Not in production, and not on its way in or out."""
+        return self.journal is None or self.journal.phase is Phase.ROLLED_BACK
+
+
+class Ledger:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.upgrades = [Upgrade(stage, load_journal(stage)) for stage in find_stages(home)]
+
+    @property
+    def latest(self) -> Upgrade | None:
+        return self.upgrades[-1] if self.upgrades else None
+
+    @property
+    def switched(self) -> Upgrade | None:
+        """The latest that a cutover was begun for."""
+        return next((upgrade for upgrade in reversed(self.upgrades) if upgrade.journal), None)
+
+    @property
+    def unfinished(self) -> Upgrade | None:
+        """A cutover or a rollback that is under way or was cut short."""
+        return next(
+            (upgrade for upgrade in self.upgrades if upgrade.journal and upgrade.journal.is_open), None
+        )
+
+    @property
+    def pending(self) -> Stage | None:
+        return self.latest.stage if self.latest and self.latest.is_pending else None
+
+    @property
+    def deployed(self) -> list[Stage]:
+        """The last is live."""
+        return [each.stage for each in self.upgrades if each.journal and each.journal.phase is Phase.LIVE]
+
+    def require_at_rest(self) -> None:
+        if self.unfinished and (journal := self.unfinished.journal):
+            what = "cutover" if journal.phase is Phase.CUTTING_OVER else "rollback"
+            raise NeedsOperator(
+                f"a {what} was cut short at {journal.step}; finish it with `hermes-belay upgrade continue`, "
+                "or go back with `hermes-belay upgrade rollback`",
+                {"state": journal.phase, "step": journal.step},
+            )
+
+    def require_pending(self) -> Stage:
+        self.require_at_rest()
+        if self.pending is None:
+            raise BadInput("no upgrade is staged; begin with `hermes-belay upgrade stage --to VERSION`")
+        return self.pending
+
+    def prune(self) -> None:
+        """Removes the stages, snapshots and parked environments that nothing can use any more."""
+        superseded = [upgrade.stage for upgrade in self.upgrades[:-1] if upgrade.is_pending]
+        for stage in [*superseded, *self.deployed[:-_DEPLOYED_KEPT]]:
+            stage.remove()
+        remove_leftovers(self.home)
+
+
+def drift(home: Path) -> str | None:
+    """What to tell the operator if the checkout no longer holds what the last cutover deployed."""
+    ledger = Ledger(home)
+    return carrying.drift(ledger.deployed[-1].carry) if ledger.deployed and not ledger.unfinished else None

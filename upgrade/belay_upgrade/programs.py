@@ -1,0 +1,45 @@
+"""Runs the outside programs that an upgrade needs: uv, npm and the service managers."""
+
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
+_CAUSE_CHARACTERS = 500
+_BUILD_TIMEOUT_SECONDS = 3600
+
+
+class ProgramFailed(Exception):
+    """The message is one line: how the program's output ended."""
+
+
+def run_program(
+    command: Sequence[str | Path],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout_seconds: float = _BUILD_TIMEOUT_SECONDS,
+) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout_seconds,
+        )
+    except subprocess.TimeoutExpired:
+        raise ProgramFailed(f"{Path(command[0]).name} did not end within {timeout_seconds:.0f} s") from None
+    except OSError as error:
+        raise ProgramFailed(f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise ProgramFailed(last_words(done.stderr or done.stdout) or f"exit status {done.returncode}")
+    return done.stdout
+
+
+def last_words(output: str) -> str:
+    return " ".join(_URL_CREDENTIALS.sub("", output).split())[-_CAUSE_CHARACTERS:]

@@ -1,0 +1,7 @@
+"""Tries the new Hermes on harmless copies of each profile, to learn what the cutover has to change."""
+
+from belay_upgrade.rehearsal.changes import Change
+from belay_upgrade.rehearsal.defaults import ChangedDefault
+from belay_upgrade.rehearsal.profile import Rehearsal, rehearse
+
+__all__ = ["Change", "ChangedDefault", "Rehearsal", "rehearse"]

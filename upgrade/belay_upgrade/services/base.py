@@ -1,0 +1,68 @@
+"""What every service manager offers."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from belay_upgrade.install import DEFAULT_PROFILE, Install, Profile, running_gateway
+
+# Hermes drains for 180 s by default, and its systemd unit allows 30 s more.
+STOP_SECONDS = 240
+QUERY_SECONDS = 30
+
+
+class Manager(ABC):
+    """A frozen dataclass with a `kind`, since it is kept in the journal. Failures are `ProgramFailed`."""
+
+    @classmethod
+    def find(cls, install: Install, profile: Profile) -> Self | None:
+        """The service that runs this profile's gateway, or is between two attempts to."""
+        return None
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @abstractmethod
+    def stop(self, profile: Profile) -> None:
+        """Such that it does not come back by itself. Harmless if it is stopped already."""
+
+    @abstractmethod
+    def start(self, profile: Profile) -> None: ...
+
+    def is_alive(self, profile: Profile) -> bool:
+        """False if there is no point in waiting for the gateway any longer."""
+        return True
+
+    @property
+    def definition(self) -> Path | None:
+        """The file that defines the service. Hermes rewrites it, so a rollback puts it back."""
+        return None
+
+    def reload(self) -> None:  # noqa: B027
+        """Takes notice of a changed definition."""
+
+    def prepare(self, profile: Profile) -> None:  # noqa: B027
+        """Runs before anything is stopped, and fails if stopping or starting would."""
+
+    def release(self) -> None:  # noqa: B027
+        """Runs when the switch is over."""
+
+
+def suffix(profile: Profile) -> str:
+    return "" if profile.name == DEFAULT_PROFILE else f"-{profile.name}"
+
+
+def serves(profile: Profile, main_pid: int | None, hermes_home: str | None) -> bool:
+    """A service of the right name may belong to another home, so the name alone proves nothing."""
+    if main_pid and (gateway := running_gateway(profile.home)):
+        try:
+            return main_pid in (
+                gateway.pid,
+                *(parent.pid for parent in psutil.Process(gateway.pid).parents()),
+            )
+        except psutil.NoSuchProcess:
+            pass
+    return hermes_home is not None and os.path.realpath(hermes_home) == os.path.realpath(profile.home)

@@ -1,0 +1,151 @@
+"""A gateway that somebody started by hand. It is started again with its command, folder and variables."""
+
+import json
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, Self
+
+import psutil
+
+from belay_upgrade.config import write_atomically
+from belay_upgrade.errors import BadInput
+from belay_upgrade.install import Gateway, Install, Profile, running_gateway
+from belay_upgrade.programs import ProgramFailed
+from belay_upgrade.records import load_record, save_record
+from belay_upgrade.services.base import STOP_SECONDS, Manager
+from belay_upgrade.waiting import wait_out
+
+_SUPERVISORS = ("supervisord", "runsv", "s6-supervise", "supervise", "pm2", "circusd", "forever")
+
+
+@dataclass(frozen=True)
+class _Variables:
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class PlainProcess(Manager):
+    command: tuple[str, ...]
+    folder: Path
+    output: Path
+    variables_file: Path
+    """They may hold secrets, so they are kept apart from the journal, and only while a switch lasts."""
+    kind: Literal["process"] = "process"
+
+    @classmethod
+    def find(cls, install: Install, profile: Profile) -> Self | None:
+        if (gateway := running_gateway(profile.home)) is None:
+            return None
+        process = psutil.Process(gateway.pid)
+        if supervisor := _supervisor_of(process):
+            raise BadInput(
+                f"the gateway of profile {profile.name} runs under {supervisor}, which would restart it in "
+                "the middle of the switch; give --stop-command and --start-command"
+            )
+        # setproctitle, if it is installed, overwrites the command line.
+        arguments = gateway.command[1:] if "gateway" in gateway.command[1:] else ()
+        return cls(
+            (str(install.python), *(arguments or ("-m", "hermes_cli.main", "gateway", "run"))),
+            Path(process.cwd()),
+            _output_of(process) or profile.home / "logs/gateway.stdout.log",
+            install.belay_dir / f"launch-{profile.name}.json",
+        )
+
+    def describe(self) -> str:
+        return "plain process"
+
+    def prepare(self, profile: Profile) -> None:
+        if gateway := running_gateway(profile.home):
+            variables = psutil.Process(gateway.pid).environ()
+            if "PATH" in variables:  # setproctitle wipes them too
+                save_record(self.variables_file, _Variables(variables))
+
+    def release(self) -> None:
+        self.variables_file.unlink(missing_ok=True)
+
+    def stop(self, profile: Profile) -> None:
+        if gateway := running_gateway(profile.home):
+            with suppress(OSError):
+                _announce_stop(profile, gateway)
+        for process in self._processes(profile, gateway):
+            _end(process)
+
+    def start(self, profile: Profile) -> None:
+        if self._processes(profile, None):
+            return
+        saved = load_record(self.variables_file, _Variables)
+        self.output.parent.mkdir(parents=True, exist_ok=True)
+        with os.fdopen(os.open(self.output, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as output:
+            subprocess.Popen(
+                self.command,
+                cwd=self.folder if self.folder.is_dir() else profile.home,
+                env={**(saved.values if saved else os.environ), "HERMES_HOME": str(profile.home)},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def is_alive(self, profile: Profile) -> bool:
+        return bool(self._processes(profile, running_gateway(profile.home)))
+
+    def _processes(self, profile: Profile, gateway: Gateway | None) -> list[psutil.Process]:
+        """The gateway, and any that we started and that has not yet got as far as taking its lock."""
+        found = []
+        for process in psutil.process_iter(["cmdline"]):
+            with suppress(psutil.Error):
+                if (gateway and process.pid == gateway.pid) or (
+                    tuple(process.info["cmdline"] or ()) == self.command
+                    and process.environ().get("HERMES_HOME") == str(profile.home)
+                ):
+                    found.append(process)
+        return found
+
+
+def _announce_stop(profile: Profile, gateway: Gateway) -> None:
+    """Without this marker Hermes takes SIGTERM for a crash."""
+    marker = {
+        "target_pid": gateway.pid,
+        "target_start_time": gateway.start_mark,
+        "stopper_pid": os.getpid(),
+        "written_at": datetime.now(UTC).isoformat(),
+    }
+    write_atomically(profile.home / ".gateway-planned-stop.json", json.dumps(marker).encode())
+
+
+def _end(process: psutil.Process) -> None:
+    def lingering() -> str | None:
+        with suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                return f"process {process.pid} does not end"
+        return None
+
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(request)
+        if not wait_out(lingering, STOP_SECONDS):
+            return
+    raise ProgramFailed(lingering())
+
+
+def _supervisor_of(process: psutil.Process) -> str | None:
+    variables = process.environ()
+    if process.pid == 1:
+        return "a container runtime"
+    if variables.get("SYSTEMD_EXEC_PID") == str(process.pid):
+        return "a systemd unit that systemctl does not show"
+    parent = process.parent()
+    with suppress(psutil.Error):
+        for word in [parent.name(), *parent.cmdline()[:2]] if parent else []:
+            if (name := Path(word).name.lower().partition(" ")[0]) in _SUPERVISORS:
+                return name
+    return None
+
+
+def _output_of(process: psutil.Process) -> Path | None:
+    return next((Path(file.path) for file in process.open_files() if file.fd == 1), None)

@@ -1,0 +1,1 @@
+"""Gets a release ready beside production: carry, build, rehearse. Production is only read."""

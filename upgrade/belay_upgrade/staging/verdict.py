@@ -1,0 +1,68 @@
+"""The gate's verdict, bound to all that it was reached on."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import git
+
+import hermes_belay
+from belay_upgrade.enable.plugin_folder import PluginFolder
+from belay_upgrade.environment.inventory import versions
+from belay_upgrade.install import Install
+from belay_upgrade.records import load_record, save_record
+from belay_upgrade.rehearsal.profile import config_digest
+from belay_upgrade.staging.stage import Stage
+
+_RECORD = "verdict.json"
+
+
+@dataclass(frozen=True)
+class BoundVerdict:
+    passed: bool
+    report: dict[str, Any]
+    binding: dict[str, str]
+
+    def outdated_by(self, stage: Stage) -> list[str]:
+        """What has changed since: commit, packages, config or plugin."""
+        return [name for name, digest in binding_of(stage).items() if self.binding.get(name) != digest]
+
+
+def load_verdict(stage: Stage) -> BoundVerdict | None:
+    return load_record(stage.folder / _RECORD, BoundVerdict)
+
+
+def save_verdict(stage: Stage, verdict: BoundVerdict | None) -> None:
+    if verdict:
+        save_record(stage.folder / _RECORD, verdict)
+    else:
+        (stage.folder / _RECORD).unlink(missing_ok=True)
+
+
+def binding_of(stage: Stage) -> dict[str, str]:
+    clone, profiles = git.Git(stage.clone), stage.install.profiles
+    edits = [(name, rehearsal.changes) for name, rehearsal in (stage.rehearsals or {}).items()]
+    plugins = [plugin_under_test(stage.install), *(PluginFolder(profile.home).path for profile in profiles)]
+    return {
+        "commit": _digest([clone.rev_parse("HEAD"), clone.diff("HEAD", "--no-ext-diff")]),
+        "packages": _digest(versions(stage.venv).items()),
+        "config": _digest([*((profile.name, config_digest(profile)) for profile in profiles), *edits]),
+        "plugin": _digest(file for folder in plugins for file in _files(folder)),
+    }
+
+
+def plugin_under_test(install: Install) -> Path:
+    """The copy that production will load; failing that, the one that `enable` would install."""
+    installed = (PluginFolder(profile.home).path for profile in install.profiles)
+    return next((path for path in installed if path.is_dir()), Path(hermes_belay.__file__).parent)
+
+
+def _files(folder: Path) -> list[tuple[str, bytes]]:
+    paths = (path for path in sorted(folder.rglob("*")) if path.suffix in (".py", ".yaml"))
+    return [(str(path.relative_to(folder)), path.read_bytes()) for path in paths]
+
+
+def _digest(items: Iterable[object]) -> str:
+    return hashlib.sha256(ascii(list(items)).encode()).hexdigest()

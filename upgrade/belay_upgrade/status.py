@@ -1,0 +1,97 @@
+"""Where an upgrade stands, from the records and from looking. It changes nothing and needs no venv."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from belay_upgrade import carry as carrying
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.install import Profile, find_profiles, running_gateway
+from belay_upgrade.install.discovery import source_version
+from belay_upgrade.install.lock import is_changing
+from belay_upgrade.ledger import Ledger, Upgrade, drift
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.staging.verdict import load_verdict
+from belay_upgrade.switch.preflight import require_fresh
+from belay_upgrade.watch.health import ailment, connected_platforms
+
+_NEXT = {
+    "none": "`hermes-belay upgrade plan --to VERSION` shows what an upgrade would do.",
+    "staging": "Run `hermes-belay upgrade continue`, or drop the stage with `hermes-belay upgrade abort`.",
+    "conflict": "Resolve the conflict in the staged clone, then run `hermes-belay upgrade continue`.",
+    "staged": "Run `hermes-belay gate`.",
+    "gate_failed": "Commit a fix in the staged clone, then run `hermes-belay gate` again.",
+    "ready": "Run `hermes-belay upgrade cutover`.",
+    "cutting_over": "Finish with `hermes-belay upgrade continue`, or go back with `upgrade rollback`.",
+    "live": "`hermes-belay upgrade rollback` goes back, and keeps the messages written since.",
+    "rolling_back": "Finish with `hermes-belay upgrade continue`.",
+    "rolled_back": "`hermes-belay upgrade cutover` tries again; `upgrade abort` drops the stage.",
+}
+
+
+@dataclass(frozen=True)
+class GatewayStatus:
+    profile: str
+    pid: int | None
+    platforms: list[str]
+    problem: str | None
+
+
+def status_of(home: Path) -> dict[str, Any]:
+    ledger = Ledger(home)
+    upgrade = ledger.unfinished or ledger.latest
+    journal = upgrade.journal if upgrade else None
+    state, obstacle = _state(upgrade)
+    expected = {bot.profile.name: bot.platforms for bot in journal.bots} if journal else {}
+    gateways = [_gateway(profile, expected.get(profile.name, [])) for profile in find_profiles(home)]
+    under_way = is_changing(home)
+    return {
+        "state": state,
+        "step": journal.step if journal else None,
+        "under_way": under_way,
+        **(_versions(upgrade.stage) if upgrade else {}),
+        "failure": journal.failure if journal else None,
+        "obstacle": obstacle,
+        "drift": drift(home),
+        "gateways": [asdict(gateway) for gateway in gateways],
+        "next": "Another hermes-belay command is at work; wait for it." if under_way else _NEXT[state],
+    }
+
+
+def _state(upgrade: Upgrade | None) -> tuple[str, str | None]:
+    """Its name, and what would make a cutover refuse."""
+    if upgrade is None:
+        return "none", None
+    if upgrade.journal:
+        return upgrade.journal.phase.value, None
+    stage, carry = upgrade.stage, carrying.load(upgrade.stage.folder)
+    if carry and carry.conflict:
+        return "conflict", None
+    if not (carry and carry.complete and stage.rehearsals):
+        return "staging", None
+    try:
+        require_fresh(stage)
+    except NeedsOperator as refusal:
+        verdict = load_verdict(stage)
+        failed = verdict and not verdict.passed and not verdict.outdated_by(stage)
+        return "gate_failed" if failed else "staged", str(refusal)
+    return "ready", None
+
+
+def _versions(stage: Stage) -> dict[str, object]:
+    carry = carrying.load(stage.folder)
+    return {
+        "from": carry.from_version if carry else None,
+        "to": carry.to_version if carry else None,
+        "stage_dir": str(stage.folder),
+        "checkout": str(stage.checkout),
+        "checkout_version": source_version(stage.checkout),
+        "checkout_commit": carrying.head_of(stage.checkout),
+    }
+
+
+def _gateway(profile: Profile, expected: list[str]) -> GatewayStatus:
+    gateway = running_gateway(profile.home)
+    platforms = connected_platforms(profile, gateway) if gateway else []
+    problem = ailment(profile, {*expected, *platforms})
+    return GatewayStatus(profile.name, gateway.pid if gateway else None, platforms, problem)

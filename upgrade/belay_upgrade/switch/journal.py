@@ -1,0 +1,61 @@
+"""What a cutover or a rollback is about to do, written before it does it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from belay_upgrade.install import Profile
+from belay_upgrade.patience import Patience
+from belay_upgrade.records import load_record, save_record
+from belay_upgrade.services import StoredService
+from belay_upgrade.staging.stage import Stage
+
+_RECORD = "journal.json"
+
+
+class Phase(StrEnum):
+    CUTTING_OVER = "cutting_over"
+    LIVE = "live"
+    ROLLING_BACK = "rolling_back"
+    ROLLED_BACK = "rolled_back"
+
+
+@dataclass(frozen=True)
+class Bot:
+    """A gateway that was running, and has to run again."""
+
+    profile: Profile
+    service: StoredService
+    platforms: list[str]
+
+
+@dataclass
+class Journal:
+    phase: Phase
+    bots: list[Bot]
+    patience: Patience
+    step: str | None = None
+    """Begun, and perhaps not finished."""
+    stopped_at: float | None = None
+    """When the first gateway was told to stop. Until then there is nothing to take back."""
+    code_touched: bool = False
+    """Whether the cutover got as far as changing the checkout."""
+    downtime_seconds: float | None = None
+    failure: str | None = None
+    """Why the cutover rolled back by itself."""
+    restore_database: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_open(self) -> bool:
+        return self.phase in (Phase.CUTTING_OVER, Phase.ROLLING_BACK)
+
+
+def load_journal(stage: Stage) -> Journal | None:
+    return load_record(stage.folder / _RECORD, Journal)
+
+
+def save_journal(stage: Stage, journal: Journal | None) -> None:
+    if journal:
+        save_record(stage.folder / _RECORD, journal)
+    else:
+        (stage.folder / _RECORD).unlink(missing_ok=True)

@@ -1,0 +1,61 @@
+"""Swaps the venv and other built folders by renaming them. A venv works only at its own path.
+
+`new/X` exists exactly while the new X is not in place, and `old/X` while the old one is not. So both moves
+can tell from the disk how far an earlier attempt got.
+"""
+
+import shutil
+from pathlib import Path
+
+from belay_upgrade.environment.relocate import copy_tree, point_at
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.staging.stage import Stage
+
+
+def park_new(stage: Stage) -> None:
+    """Makes the new environment whole before anything is stopped. It needs no network and no cache."""
+    assert stage.build
+    if (old := _places(stage)[0][1]).exists():
+        raise NeedsOperator(f"{old} holds the environment from before an earlier cutover; move it away")
+    shutil.rmtree(stage.parking, ignore_errors=True)
+    stage.parking.mkdir(parents=True)
+    (stage.parking.parent / ".gitignore").write_text("*\n")
+    venv = stage.parking / "new" / stage.live_venv.name
+    copy_tree(stage.venv, venv)
+    point_at(venv, stage.clone, stage.checkout)
+    for name in stage.build.assets:
+        copy_tree(stage.clone / name, stage.parking / "new" / name)
+
+
+def swap_in(stage: Stage) -> None:
+    for live, old, new in _places(stage):
+        if new.exists():
+            _move(live, old)
+            _move(new, live)
+
+
+def swap_back(stage: Stage) -> None:
+    for live, old, new in _places(stage):
+        if not new.exists():
+            _move(live, new)
+        if old.exists():
+            _move(old, live)
+
+
+def can_swap_back(stage: Stage) -> bool:
+    _, old, new = _places(stage)[0]
+    return old.exists() or new.exists()
+
+
+def _places(stage: Stage) -> list[tuple[Path, Path, Path]]:
+    assert stage.build
+    names = [stage.live_venv.name, *stage.build.assets]
+    return [
+        (stage.checkout / name, stage.parking / "old" / name, stage.parking / "new" / name) for name in names
+    ]
+
+
+def _move(source: Path, target: Path) -> None:
+    if source.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.rename(target)

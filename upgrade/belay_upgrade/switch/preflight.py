@@ -1,0 +1,71 @@
+"""What must hold before a gateway is stopped."""
+
+from belay_upgrade import carry as carrying
+from belay_upgrade.config import ConfigEdit
+from belay_upgrade.database import STATE_DB, size_of
+from belay_upgrade.disk import MEGABYTE, require_space, tree_size
+from belay_upgrade.environment.inventory import versions
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.install.lock import require_owner
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.staging.verdict import load_verdict
+from belay_upgrade.switch.parking import can_swap_back
+from belay_upgrade.threads.routes import read_routes
+from belay_upgrade.watch.processes import require_outside_hermes
+
+RESERVE_MEGABYTES = 100
+_CHECKOUT_GROWTH = 100 * MEGABYTE
+
+
+def require_operator(stage: Stage) -> None:
+    require_outside_hermes(stage.install)
+    for path in (stage.checkout, *(profile.home for profile in stage.install.profiles)):
+        require_owner(path)
+
+
+def require_fresh(stage: Stage) -> None:
+    """Production is still what was staged from, and the stage is still what passed the gate."""
+    if stage.build is None or stage.rehearsals is None:
+        raise NeedsOperator("staging is not finished; run `hermes-belay upgrade continue`")
+    carrying.require_unchanged(stage.carry)
+    if changed := {name for name, _ in versions(stage.live_venv).items() ^ stage.build.live_packages.items()}:
+        raise NeedsOperator(
+            f"production's packages changed after staging ({', '.join(sorted(changed))}); "
+            "run `hermes-belay gate`, which rebuilds the stage"
+        )
+    if (verdict := load_verdict(stage)) is None:
+        raise NeedsOperator("the stage has not been through the whole gate; run `hermes-belay gate`")
+    if outdated := verdict.outdated_by(stage):
+        raise NeedsOperator(
+            f"the {' and '.join(outdated)} changed after the gate; run `hermes-belay gate` again"
+        )
+    if not verdict.passed:
+        raise NeedsOperator(
+            f"the stage failed the gate; commit a fix in {stage.clone}, or drop a commit with "
+            "`hermes-belay upgrade continue --drop SHA`, then run `hermes-belay gate` again"
+        )
+
+
+def require_room(stage: Stage) -> None:
+    """For a snapshot, a second one should a message arrive meanwhile, and the migration's growth."""
+    databases = [size_of(profile.home / STATE_DB) for profile in stage.install.profiles]
+    needed = sum(databases) + max(databases) + RESERVE_MEGABYTES * MEGABYTE + _CHECKOUT_GROWTH
+    require_space(stage.install.home, needed, "the cutover")
+    if stage.checkout.stat().st_dev != stage.folder.stat().st_dev:
+        require_space(stage.checkout, tree_size(stage.venv) + _CHECKOUT_GROWTH, "the new environment")
+
+
+def require_way_back(stage: Stage, *, restoring_database: bool) -> None:
+    """What a rollback will read is read now, while a fault in it costs no downtime."""
+    if not can_swap_back(stage):
+        raise NeedsOperator(
+            f"the old environment is gone from {stage.parking}; go back with "
+            f"`hermes-belay upgrade run --to {stage.carry.base[:10]}`"
+        )
+    for profile in stage.install.profiles:
+        ConfigEdit(profile.config_path)
+        try:
+            read_routes(profile.home)
+        except NeedsOperator as error:
+            if not restoring_database:
+                raise NeedsOperator(f"{error}; if it is corrupt, add --restore-database") from None

@@ -1,0 +1,79 @@
+"""A cutover or a rollback that has been checked and not begun, for the operator to agree to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from belay_upgrade.install import running_gateway
+from belay_upgrade.patience import Patience
+from belay_upgrade.services.process import PlainProcess
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.switch import preflight
+from belay_upgrade.switch.fleet import Control, find_bots
+from belay_upgrade.switch.journal import Journal, Phase
+from belay_upgrade.switch.runner import turn_back
+
+
+@dataclass(frozen=True)
+class Proposal:
+    stage: Stage
+    journal: Journal
+
+    def describe(self) -> list[str]:
+        carry, forward = self.stage.carry, self.journal.phase is Phase.CUTTING_OVER
+        ends = [f"{carry.from_version} ({carry.old_head[:10]})", f"{carry.to_version} ({carry.head[:10]})"]
+        start, goal = ends if forward else ends[::-1]
+        verb = "Cut over" if forward else "Roll back"
+        details = [*self._gateways(), *(self._edits() if forward else self._restores())]
+        return [
+            f"{verb} {self.stage.checkout} from Hermes {start} to {goal}:",
+            *(f"  {line}" for line in details),
+        ]
+
+    def _gateways(self) -> Iterator[str]:
+        for bot in self.journal.bots:
+            platforms = ", ".join(bot.platforms) or "no platform"
+            yield f"restart profile {bot.profile.name} ({bot.service.describe()}; {platforms})"
+            service = bot.service
+            if isinstance(service, PlainProcess) and not (
+                running_gateway(bot.profile.home) or service.variables_file.exists()
+            ):
+                yield "  it is down, so it gets this shell's environment variables"
+        if not self.journal.bots:
+            yield "no gateway is running, so none is started or checked"
+
+    def _edits(self) -> Iterator[str]:
+        for name, rehearsal in (self.stage.rehearsals or {}).items():
+            yield from (f"config of {name}: {change}" for change in rehearsal.changes)
+
+    def _restores(self) -> Iterator[str]:
+        yield "restore the code, the environment, the config and the Slack thread keys"
+        if self.journal.restore_database:
+            yield "replace state.db with the snapshot: the bot forgets all messages since the cutover"
+        else:
+            yield "keep every message written since the cutover"
+
+
+def propose_cutover(stage: Stage, control: Control, patience: Patience) -> Proposal:
+    preflight.require_operator(stage)
+    preflight.require_fresh(stage)
+    preflight.require_room(stage)
+    return Proposal(stage, Journal(Phase.CUTTING_OVER, find_bots(stage.install, control), patience))
+
+
+def propose_rollback(
+    stage: Stage, journal: Journal, control: Control, patience: Patience, *, restore_database: bool
+) -> Proposal:
+    preflight.require_operator(stage)
+    journal.restore_database |= restore_database
+    if journal.code_touched:
+        preflight.require_way_back(stage, restoring_database=journal.restore_database)
+    journal.bots, journal.patience = find_bots(stage.install, control, journal.bots), patience
+    journal.failure = None
+    turn_back(journal)
+    return Proposal(stage, journal)
+
+
+def propose_resuming(stage: Stage, journal: Journal, control: Control) -> Proposal:
+    preflight.require_operator(stage)
+    journal.bots = find_bots(stage.install, control, journal.bots)
+    return Proposal(stage, journal)

@@ -1,0 +1,142 @@
+"""Takes a journal from wherever it stands to its end."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from belay_upgrade.errors import BadInput, NeedsOperator
+from belay_upgrade.programs import ProgramFailed
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.switch import fleet
+from belay_upgrade.switch.journal import Journal, Phase, save_journal
+from belay_upgrade.switch.steps import CUTOVER, ROLLBACK, Step, Steps
+
+Progress = Callable[[str], None]
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_IDLE_SECONDS_AFTER_FAILURE = 30
+
+
+def run_journal(stage: Stage, journal: Journal, progress: Progress) -> Journal:
+    """Returns the closed journal: live, or rolled back, with `failure` if that was not asked for."""
+    progress = _never_failing(progress)
+    if journal.phase is Phase.ROLLING_BACK:
+        stage.reserve.unlink(missing_ok=True)
+    try:
+        with _interruptible_only_while_bots_run(journal, progress):
+            for bot in journal.bots:
+                bot.service.prepare(bot.profile)
+            _run_or_turn_back(Steps(stage, journal, progress))
+    except BaseException:
+        if journal.stopped_at is None:
+            withdraw(stage, journal)
+        raise
+    _release(stage, journal)
+    return journal
+
+
+def withdraw(stage: Stage, journal: Journal) -> None:
+    """Forgets a cutover or a rollback that has stopped nothing yet."""
+    _release(stage, journal)
+    was_live = journal.phase is Phase.ROLLING_BACK
+    save_journal(stage, replace(journal, phase=Phase.LIVE, step=None) if was_live else None)
+
+
+def turn_back(journal: Journal) -> None:
+    """Makes the journal that of a rollback, to be run from its first step."""
+    if journal.phase is Phase.LIVE:
+        journal.stopped_at, journal.notes = None, []
+    journal.phase, journal.step, journal.downtime_seconds = Phase.ROLLING_BACK, None, None
+
+
+def _run_or_turn_back(steps: Steps) -> None:
+    journal = steps.journal
+    if journal.phase is Phase.CUTTING_OVER:
+        try:
+            return _run(steps, CUTOVER, Phase.LIVE)
+        except Exception as error:  # whatever went wrong, the bots must not stay down
+            if journal.stopped_at is None:
+                raise
+            steps.stage.reserve.unlink(missing_ok=True)
+            journal.failure = _cause(error)
+        steps.progress(f"Rolling back, because {journal.failure}")
+        turn_back(journal)
+        journal.patience = replace(journal.patience, idle_seconds=_IDLE_SECONDS_AFTER_FAILURE, interrupt=True)
+    try:
+        return _run(steps, ROLLBACK, Phase.ROLLED_BACK)
+    except (BadInput, NeedsOperator, OSError, ProgramFailed) as error:
+        if journal.stopped_at is None:
+            raise
+        raise NeedsOperator(
+            f"the rollback stopped at {journal.step}: {_cause(error)}. Fix that, then run "
+            "`hermes-belay upgrade continue`",
+            {"state": journal.phase, "step": journal.step, "failure": journal.failure},
+        ) from None
+
+
+def _run(steps: Steps, plan: dict[Step, str], end: Phase) -> None:
+    journal = steps.journal
+    for step in _remaining(steps, list(plan)):
+        journal.step = step.__name__
+        if step is Steps.stop:
+            journal.stopped_at = journal.stopped_at or time.time()
+        save_journal(steps.stage, journal)
+        steps.progress(
+            plan[step] + (f" for {journal.patience.soak_seconds:g} s" if step is Steps.soak else "")
+        )
+        step(steps)
+    save_journal(steps.stage, replace(journal, phase=end, step=None))
+    journal.phase, journal.step = end, None
+
+
+def _remaining(steps: Steps, plan: list[Step]) -> list[Step]:
+    names = [step.__name__ for step in plan]
+    if steps.journal.stopped_at is None or steps.journal.step not in names:
+        return plan
+    reached = names.index(steps.journal.step)
+    if reached >= plan.index(Steps.start):
+        return plan[plan.index(Steps.start) :]
+    if reached > plan.index(Steps.stop):
+        # After a reboot the service manager has started the gateway again, on whatever it found.
+        fleet.stop_all(steps.journal.bots)
+    return plan[reached:]
+
+
+def _release(stage: Stage, journal: Journal) -> None:
+    stage.reserve.unlink(missing_ok=True)
+    for bot in journal.bots:
+        bot.service.release()
+
+
+def _cause(error: Exception) -> str:
+    expected = isinstance(error, BadInput | NeedsOperator | OSError | ProgramFailed)
+    return str(error) if expected else f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def _interruptible_only_while_bots_run(journal: Journal, progress: Progress) -> Iterator[None]:
+    """Neither Ctrl-C nor a dropped SSH connection may leave the bots stopped."""
+
+    def on_signal(*_: object) -> None:
+        if journal.stopped_at is None or journal.step == Steps.soak.__name__:
+            raise KeyboardInterrupt
+        progress("Going on until the gateway is back; `hermes-belay upgrade rollback` undoes a cutover")
+
+    earlier = {number: signal.getsignal(number) for number in _SIGNALS}
+    for number, handler in earlier.items():
+        if handler != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, on_signal)
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _never_failing(progress: Progress) -> Progress:
+    def tell(message: str) -> None:
+        with suppress(OSError, SystemExit):  # the terminal or the pipe has gone
+            progress(message)
+
+    return tell

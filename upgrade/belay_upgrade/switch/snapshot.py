@@ -1,0 +1,67 @@
+"""A profile's state as it was when the old gateway stopped. No `.env`, `auth.json`, cron or Kanban."""
+
+import shutil
+from pathlib import Path
+
+from belay_upgrade.config import write_atomically
+from belay_upgrade.database import STATE_DB, back_up, message_mark
+from belay_upgrade.install import Profile
+from belay_upgrade.services import Service
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.threads.routes import ROUTES_FILE
+
+_DEFINITION = "service-definition"
+
+
+class Snapshot:
+    def __init__(self, stage: Stage, profile: Profile) -> None:
+        self.profile = profile
+        self.folder = stage.folder / "snapshot" / profile.name
+        self.config = self.folder / "config.yaml"
+        self.database = self.folder / STATE_DB
+        self._routes = self.folder / "sessions.json"
+        self._set_aside = f"{STATE_DB}.before-rollback-{stage.folder.name}"
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir(mode=0o700, parents=True)
+
+    def take_database(self) -> None:
+        """Taken while the gateway still runs, and again after the stop only if a message came between."""
+        live = self.profile.home / STATE_DB
+        if live.exists() and not (
+            self.database.exists() and message_mark(self.database) == message_mark(live)
+        ):
+            back_up(live, self.database)
+
+    def take_files(self, service: Service | None) -> None:
+        _copy(self.profile.config_path, self.config)
+        _copy(self.profile.home / ROUTES_FILE, self._routes)
+        if service and service.definition:
+            _copy(service.definition, self.folder / _DEFINITION)
+
+    def restore_definition(self, service: Service) -> None:
+        saved = self.folder / _DEFINITION
+        if service.definition and saved.exists():
+            _copy(saved, service.definition)
+            service.reload()
+
+    def restore_database(self, attempt: int) -> Path | None:
+        """Returns where the replaced database now is, with the messages written since the cutover."""
+        if not self.database.exists():
+            return None
+        aside = self.profile.home / f"{self._set_aside}-{attempt}"
+        if not (aside / "complete").exists():
+            aside.mkdir(mode=0o700, exist_ok=True)
+            for file in (self.profile.home / f"{STATE_DB}{ending}" for ending in ("", "-wal", "-shm")):
+                if file.exists():
+                    file.rename(aside / file.name)
+            (aside / "complete").touch()
+        back_up(self.database, self.profile.home / STATE_DB)
+        _copy(self._routes, self.profile.home / ROUTES_FILE)
+        return aside
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.exists():
+        write_atomically(target, source.read_bytes())

@@ -1,0 +1,175 @@
+"""The steps of a cutover and of a rollback. Each can be run again after a crash at any point in it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from belay_upgrade import carry as carrying
+from belay_upgrade.disk import reserve_space
+from belay_upgrade.environment.bytecode import install_bytecode
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.install import Profile
+from belay_upgrade.rehearsal import Change
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.switch import fleet, parking, settings
+from belay_upgrade.switch.journal import Journal, Phase, save_journal
+from belay_upgrade.switch.preflight import RESERVE_MEGABYTES, require_fresh
+from belay_upgrade.switch.snapshot import Snapshot
+from belay_upgrade.threads import Scheme, Teams, find_teams, rekey
+
+
+@dataclass
+class Steps:
+    stage: Stage
+    journal: Journal
+    progress: Callable[[str], None]
+
+    def prepare(self) -> None:
+        for snapshot in self._snapshots():
+            snapshot.clear()
+        parking.park_new(self.stage)
+        reserve_space(self.stage.reserve, RESERVE_MEGABYTES)
+
+    def copy_databases(self) -> None:
+        for snapshot in self._snapshots():
+            snapshot.take_database()
+
+    def wait_for_idle(self) -> None:
+        patience = self.journal.patience
+        busy = fleet.wait_for_idle(self.stage.install, patience.idle_seconds, self.progress)
+        if busy and not patience.interrupt:
+            raise NeedsOperator(
+                f"{busy} after {patience.idle_seconds:g} s; "
+                "try later, raise --idle-timeout, or add --interrupt"
+            )
+        if self.journal.phase is Phase.CUTTING_OVER:
+            require_fresh(self.stage)  # the wait may have been long
+
+    def stop(self) -> None:
+        fleet.stop_all(self.journal.bots)
+        if fault := fleet.still_running(self.stage.install.profiles):
+            raise NeedsOperator(fault)
+
+    def snapshot(self) -> None:
+        services = {bot.profile: bot.service for bot in self.journal.bots}
+        for snapshot in self._snapshots():
+            snapshot.take_database()
+            snapshot.take_files(services.get(snapshot.profile))
+
+    def switch_code(self) -> None:
+        self.journal.code_touched = True
+        save_journal(self.stage, self.journal)
+        self._note(*carrying.switch_to(self.stage.carry))
+
+    def switch_environment(self) -> None:
+        parking.swap_in(self.stage)
+        install_bytecode(self.stage.bytecode("new"), self.stage.checkout, self.stage.live_venv)
+
+    def edit_config(self) -> None:
+        for snapshot in self._snapshots():
+            settings.edit_config(snapshot, self._changes(snapshot.profile))
+
+    def rekey_threads(self) -> None:
+        assert self.stage.build
+        self._rekey(self.stage.build.new_scheme)
+
+    def restore_environment(self) -> None:
+        if self.journal.code_touched:
+            parking.swap_back(self.stage)
+
+    def restore_code(self) -> None:
+        if self.journal.code_touched:
+            self._note(*carrying.switch_back(self.stage.carry))
+            install_bytecode(self.stage.bytecode("old"), self.stage.checkout, self.stage.live_venv)
+
+    def restore_config(self) -> None:
+        for snapshot in self._snapshots() if self.journal.code_touched else []:
+            if kept := settings.unedit_config(snapshot, self._changes(snapshot.profile)):
+                self._note(f"Kept the later changes to {', '.join(kept)} in {snapshot.profile.config_path}.")
+
+    def restore_threads(self) -> None:
+        assert self.stage.build
+        assert self.journal.stopped_at
+        if not self.journal.code_touched:
+            return
+        for snapshot in self._snapshots() if self.journal.restore_database else []:
+            if aside := snapshot.restore_database(int(self.journal.stopped_at)):
+                self._note(f"The messages since the cutover are now only in {aside}.")
+        self._rekey(self.stage.build.old_scheme)
+
+    def restore_service(self) -> None:
+        for bot in self.journal.bots:
+            Snapshot(self.stage, bot.profile).restore_definition(bot.service)
+
+    def start(self) -> None:
+        fleet.start_all(self.journal.bots)
+
+    def verify(self) -> None:
+        assert self.journal.stopped_at
+        self._await_health()
+        carry = self.stage.carry
+        expected = carry.head if self.journal.phase is Phase.CUTTING_OVER else carry.old_head
+        if self.journal.code_touched and (head := carrying.head_of(self.stage.checkout)) != expected:
+            raise NeedsOperator(f"{self.stage.checkout} is at {head[:10]} and should be at {expected[:10]}")
+        fleet.require_running_from(self.stage.install, self.journal.bots)
+        if self.journal.bots:
+            self.journal.downtime_seconds = round(time.time() - self.journal.stopped_at, 1)
+
+    def soak(self) -> None:
+        fleet.soak(self.journal.bots, self.journal.patience.soak_seconds)
+        self._await_health()
+
+    def _await_health(self) -> None:
+        fleet.await_health(self.journal.bots, self.journal.patience.start_seconds)
+
+    def _rekey(self, scheme: Scheme) -> None:
+        build = self.stage.build
+        for profile in self.stage.install.profiles if build and build.old_scheme != build.new_scheme else []:
+            result = rekey(profile.home, scheme, self._teams(profile))
+            for session in result.displaced:
+                self._note(f"Session {session} shared its Slack thread with another, which keeps the thread.")
+            for channel in result.unplaced:
+                self._note(f"The workspace of {channel} is unknown, so its threads start afresh.")
+
+    def _teams(self, profile: Profile) -> Teams:
+        teams = find_teams(profile, self.stage.choices.slack_teams)
+        rehearsal = (self.stage.rehearsals or {}).get(profile.name)
+        return rehearsal.teams if rehearsal and not teams.own else teams
+
+    def _changes(self, profile: Profile) -> list[Change]:
+        rehearsal = (self.stage.rehearsals or {}).get(profile.name)
+        return rehearsal.changes if rehearsal else []
+
+    def _snapshots(self) -> list[Snapshot]:
+        return [Snapshot(self.stage, profile) for profile in self.stage.install.profiles]
+
+    def _note(self, *notes: str) -> None:
+        self.journal.notes += [note for note in notes if note not in self.journal.notes]
+
+
+Step = Callable[[Steps], None]
+CUTOVER: dict[Step, str] = {
+    Steps.prepare: "Putting the new environment next to the old one",
+    Steps.copy_databases: "Copying the session database",
+    Steps.wait_for_idle: "Waiting until no turn is in progress",
+    Steps.stop: "Stopping",
+    Steps.snapshot: "Taking the snapshot",
+    Steps.switch_code: "Switching the code",
+    Steps.switch_environment: "Switching the environment",
+    Steps.edit_config: "Editing the config",
+    Steps.rekey_threads: "Re-keying the Slack threads",
+    Steps.start: "Starting",
+    Steps.verify: "Waiting for every platform to connect",
+    Steps.soak: "Watching for crashes",
+}
+ROLLBACK: dict[Step, str] = {
+    Steps.wait_for_idle: CUTOVER[Steps.wait_for_idle],
+    Steps.stop: CUTOVER[Steps.stop],
+    Steps.restore_environment: "Restoring the environment",
+    Steps.restore_code: "Restoring the code",
+    Steps.restore_config: "Restoring the config",
+    Steps.restore_threads: "Restoring the Slack thread keys",
+    Steps.restore_service: "Restoring the service definition",
+    Steps.start: CUTOVER[Steps.start],
+    Steps.verify: CUTOVER[Steps.verify],
+}

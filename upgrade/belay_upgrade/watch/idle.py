@@ -1,0 +1,106 @@
+"""Whether a gateway is in the middle of a turn. 0.17.0 reports no active agent even then."""
+
+import re
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+from belay_upgrade.database import STATE_DB, opened
+from belay_upgrade.install import Profile, running_gateway
+from belay_upgrade.watch.health import logs_activity, state_of
+from belay_upgrade.watch.log import Line, last_written, since_boot
+
+# Some failures end a turn without a line in the log. This outlasts Hermes's longest foreground command.
+ABANDONED_AFTER_SECONDS = 900
+# The answer is posted, and the next phase begins, a moment after the turn has ended.
+SETTLE_SECONDS = 2
+
+_BEGAN = re.compile(r"conversation turn: session=(\S+) .*? platform=(\S+)")
+_ENDED = re.compile(r"Turn ended.* session=(\S+)")
+_COMPRESSING = "context compression started"
+_COMPRESSED = "context compression done"
+_RECEIVED = "inbound message: "
+_HANDLED = ("response ready: ", "Discarding stale agent result", "Agent error in session")
+_NOT_FROM_CHAT = ("cron", "subagent", "cli", "tui", "api_server", "curator")
+
+
+def occupation(profile: Profile) -> str | None:
+    """What the profile's gateway is busy with, or None if it is idle or not running."""
+    if (gateway := running_gateway(profile.home)) is None:
+        return None
+    turns = int(state_of(profile, gateway).get("active_agents") or 0)
+    if not logs_activity(profile):
+        turns = turns or _unanswered_sessions(profile, gateway.started_at)
+    elif not turns:
+        turns = open_turns(since_boot(profile.home), time.time() - last_written(profile.home))
+    return f"has {turns} turn{'s' * (turns > 1)} in progress" if turns else None
+
+
+def open_turns(lines: Sequence[Line], silent_seconds: float) -> int:
+    """Counts from a log whose last line was written `silent_seconds` ago."""
+    turns = _Turns()
+    for line in lines:
+        turns.read(line)
+
+    def within(seconds: float, moment: datetime | None) -> bool:
+        return moment is not None and (lines[-1].time - moment).total_seconds() + silent_seconds < seconds
+
+    running = sum(within(ABANDONED_AFTER_SECONDS, moment) for moment in turns.last_active.values())
+    received = sum(within(ABANDONED_AFTER_SECONDS, moment) for moment in turns.unhandled)
+    return max(running, received, int(within(SETTLE_SECONDS, turns.last_end)))
+
+
+class _Turns:
+    def __init__(self) -> None:
+        self.last_active: dict[str, datetime] = {}
+        self.unhandled: list[datetime] = []
+        self.last_end: datetime | None = None
+        self._platforms: dict[str, str] = {}
+        self._compressing: list[str] = []
+
+    def read(self, line: Line) -> None:
+        if began := _BEGAN.match(line.message):
+            self.last_active[began[1]], self._platforms[began[1]] = line.time, began[2]
+        elif ended := _ENDED.match(line.message):
+            self.last_active.pop(ended[1], None)
+            self.last_end = line.time
+        elif line.message.startswith(_RECEIVED):
+            self.unhandled.append(line.time)
+        elif line.message.startswith(_HANDLED):
+            self._handled(line.time)
+        elif line.message.startswith(_COMPRESSING):
+            self._compressing.append(line.session)
+        elif line.message.startswith(_COMPRESSED) and self._compressing:
+            self._rename(self._compressing.pop(), line)
+        elif line.session in self.last_active:
+            self.last_active[line.session] = line.time
+
+    def _handled(self, moment: datetime) -> None:
+        self.unhandled, self.last_end = self.unhandled[1:], moment
+        if not self.unhandled:  # so no chat turn is left, whether or not it logged its end
+            for session in [name for name in self.last_active if self._platforms[name] not in _NOT_FROM_CHAT]:
+                del self.last_active[session]
+
+    def _rename(self, session: str, line: Line) -> None:
+        """On 0.17.0 a compressed turn goes on under a new session id."""
+        if self.last_active.pop(session, None):
+            self.last_active[line.session], self._platforms[line.session] = (
+                line.time,
+                self._platforms[session],
+            )
+
+
+def _unanswered_sessions(profile: Profile, started_at: float) -> int:
+    """With a quiet log, the only sign is a recent session that does not end in an answer."""
+    if not (profile.home / STATE_DB).exists():
+        return 0
+    query = """
+        SELECT count(*) FROM messages
+        WHERE id IN (
+            SELECT max(id) FROM messages WHERE timestamp > ? AND role != 'session_meta' GROUP BY session_id
+        ) AND (role != 'assistant' OR tool_calls IS NOT NULL OR timestamp > ?)
+    """
+    now = time.time()
+    with opened(profile.home / STATE_DB) as database:
+        since = max(started_at, now - ABANDONED_AFTER_SECONDS)
+        return int(database.execute(query, [since, now - SETTLE_SECONDS]).fetchone()[0])
