@@ -1,5 +1,6 @@
 """Options that choose profiles, sessions and turns."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,3 +17,14 @@ Since = Annotated[
 ]
 Until = Annotated[str | None, typer.Option("--until", help="Up to this time; a day named here is included.")]
 Session = Annotated[str | None, typer.Option("--session", help="Only this Hermes session, by its id.")]
+
+
+def profile_homes(home: Path, names: list[str] | None) -> dict[str, Path]:
+    from belay_upgrade.enable import chosen_profiles
+
+    return {profile.name: profile.home for profile in chosen_profiles(home, names or ())}
+
+
+def profile_filter(home: Path, names: list[str] | None) -> list[str]:
+    """Empty when none was chosen, so that the turns of a profile since deleted still show."""
+    return list(profile_homes(home, names)) if names or home.parent.name == "profiles" else []

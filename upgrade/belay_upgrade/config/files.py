@@ -35,8 +35,8 @@ def require_writable(path: Path) -> None:
         raise BadInput(f"{target} is read-only; make it and its folder writable, or edit it at its source")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Writes through a symlink and keeps the mode and owner. A new file is private."""
+def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Writes through a symlink, and keeps the mode and owner. `mode` is for a new file."""
     target = path.resolve()
     descriptor, name = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
     try:
@@ -44,6 +44,8 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             if target.exists():
                 _copy_permissions(target.stat(), descriptor)
+            else:
+                os.fchmod(descriptor, mode)
             file.flush()
             os.fsync(descriptor)
         Path(name).replace(target)

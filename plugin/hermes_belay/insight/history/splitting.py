@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ...store.schema import ExitReason
+from ..figures import UNFINISHED
 from . import markers
 from .entries import Entry
 from .sessions import Session
@@ -16,8 +18,10 @@ class HistoryTurn:
     steps: list[Entry] = field(default_factory=list)
     compressed_after: list[int] = field(default_factory=list)
     """For each compression, how many steps had been taken."""
-    exit_reason: str = "unfinished"
+    exit_reason: str = UNFINISHED
     ended_at: float = 0
+    is_redirected: bool = False
+    """From 0.19.1, a person who writes during a model call joins the turn instead of ending it."""
 
     @property
     def id(self) -> str:
@@ -31,23 +35,29 @@ class HistoryTurn:
     def started_at(self) -> float:
         return self.opening.at
 
+    @property
+    def allowance(self) -> int | None:
+        """A 0.17.0 gateway does not store it; a session keeps the one that it began with."""
+        return len(self.steps) if self.exit_reason == ExitReason.EXHAUSTED else self.session.allowance
+
 
 def split_turns(session: Session, entries: list[Entry]) -> Iterator[HistoryTurn]:
     turn = None
     compressions_before = 0
     for entry in entries:
         if entry.role == "summary":
-            if turn and turn.exit_reason == "unfinished":
+            if turn and turn.exit_reason == UNFINISHED:
                 turn.compressed_after.append(len(turn.steps))
             else:
                 compressions_before += 1
         elif turn and entry.role == "assistant":
             _add_answer(turn, entry)
         elif turn and entry.text.startswith(markers.EXHAUSTION):
-            turn.exit_reason = "exhausted"
-        elif turn and (turn.exit_reason == "redirected" or entry.text.startswith(markers.NUDGES)):
+            turn.exit_reason = ExitReason.EXHAUSTED
+        elif turn and (turn.is_redirected or entry.text.startswith(markers.NUDGES)):
+            turn.is_redirected = False
             if not entry.text.startswith(markers.TASK_LIST):
-                turn.exit_reason = "unfinished"
+                turn.exit_reason = UNFINISHED
         else:
             if turn:
                 yield turn
@@ -64,16 +74,15 @@ def _add_answer(turn: HistoryTurn, entry: Entry) -> None:
     turn.ended_at = entry.at
     if entry.calls:
         turn.steps.append(entry)
-        turn.exit_reason = "unfinished"
-    elif turn.exit_reason == "exhausted":
+        turn.exit_reason = UNFINISHED
+    elif turn.exit_reason == ExitReason.EXHAUSTED:
         pass
     elif entry.text.startswith(markers.GUARDRAIL_HALT[0]) and markers.GUARDRAIL_HALT[1] in entry.text:
-        turn.exit_reason = "guardrail_halt"
+        turn.exit_reason = ExitReason.GUARDRAIL
     elif entry.text.startswith(markers.INTERRUPTED):
-        turn.exit_reason = "interrupted"
+        turn.exit_reason = ExitReason.INTERRUPTED
     elif entry.text.startswith(markers.REDIRECTED):
-        turn.steps.append(entry)
-        turn.exit_reason = "redirected"
+        turn.is_redirected = True
     else:
         turn.steps.append(entry)
-        turn.exit_reason = "answered"
+        turn.exit_reason = ExitReason.ANSWERED

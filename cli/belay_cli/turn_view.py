@@ -1,0 +1,72 @@
+"""Turns in a terminal."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from belay_cli import output
+
+_HEADERS = ("#", "Started", "Steps", "Streak", "Tools", "Parallel", "Compr.", "Time", "Exit")
+_PATTERN_STYLES = {"productive": "green", "retrying": "yellow", "stalled": "yellow", "looping": "red"}
+_TOOLS_SHOWN = 4
+
+TurnJson = Mapping[str, Any]
+
+
+def show_turns(turns: Sequence[TurnJson], title: str) -> None:
+    output.print_table(_HEADERS, [_row(number, turn) for number, turn in enumerate(turns, 1)], title)
+    for number, turn in enumerate(turns, 1):
+        if turn["pattern"] or turn["checkpoints"] or turn["interventions"]:
+            _explain(number, turn)
+
+
+def show_skipped(malformed_rows: int) -> None:
+    if malformed_rows:
+        output.say(f"Skipped {counted(malformed_rows, 'malformed row')}.", "yellow")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _row(number: int, turn: TurnJson) -> list[object]:
+    return [
+        number,
+        f"{datetime.fromtimestamp(turn['started_at']):%m-%d %H:%M}",
+        f"{turn['steps']}/{turn['allowance']}" if turn["allowance"] else turn["steps"],
+        turn["max_streak"],
+        turn["tool_calls"],
+        f"{turn['parallel_batch_ratio']:.0%}",
+        turn["compressions"],
+        _duration(turn["seconds"]),
+        turn["exit_reason"],
+    ]
+
+
+def _explain(number: int, turn: TurnJson) -> None:
+    output.say(
+        f"#{number} {turn['platform']} session {turn['session_id']}, profile {turn['profile']}", "bold"
+    )
+    if turn["pattern"]:
+        output.say(f"   {turn['pattern']}: {turn['evidence']}", _PATTERN_STYLES[turn["pattern"]])
+    if tools := [f"{tool} {count}" for tool, count in turn["calls_by_tool"].items()]:
+        more = f" and {len(tools) - _TOOLS_SHOWN} more" if len(tools) > _TOOLS_SHOWN else ""
+        batches = f"{turn['single_call_batches']} of {turn['batches']} batches held one call"
+        output.say(f"   tools: {', '.join(tools[:_TOOLS_SHOWN])}{more}; {batches}")
+    if checkpoints := [f"{each['decision']} at step {each['step']}" for each in turn["checkpoints"]]:
+        output.say(f"   checkpoints: {', '.join(checkpoints)}")
+    steps: dict[str, list[int]] = {}
+    for each in turn["interventions"]:
+        action = each["action"] if each["applied"] else f"would {each['action']}"
+        steps.setdefault(f"{each['rule']} {action}", []).append(each["step"])
+    if steps:
+        firsts = (
+            f"{what} at step {at[0]}{f' (+{len(at) - 1})' if at[1:] else ''}" for what, at in steps.items()
+        )
+        output.say(f"   rules: {', '.join(firsts)}")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f}s"
+    return f"{seconds / 60:.0f}m" if seconds < 6000 else f"{seconds / 3600:.1f}h"

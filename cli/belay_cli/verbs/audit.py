@@ -1,0 +1,66 @@
+"""`audit`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from belay_cli import filter_options as only
+from belay_cli import options, output
+from belay_cli.turn_view import counted, show_skipped, show_turns
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: hermes-belay audit --platform slack --since 30d")(audit)
+
+
+def audit(
+    platform: only.Platform = None,
+    since: only.Since = None,
+    until: only.Until = None,
+    session: only.Session = None,
+    profile: only.Profiles = None,
+    worst: Annotated[int, typer.Option("--worst", min=0, help="How many of the longest turns to show.")] = 10,
+    home: options.Home = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show where the steps went, from Hermes's own history. Needs no plugin and changes nothing."""
+    from belay_upgrade.config.allowance import configured_allowance
+    from hermes_belay.insight.audit import audit as run_audit
+    from hermes_belay.insight.selection import Selection
+
+    homes = only.profile_homes(options.resolve_home(home), profile)
+    result = run_audit(homes, Selection.parse(platform, since, until, session), worst)
+    figures = result.as_json(configured_allowance(next(iter(homes.values()))))
+    if as_json:
+        output.print_json(figures)
+    elif figures["sessions"] or figures["turns"]:
+        _show(figures)
+    else:
+        there = f" There are sessions on: {', '.join(sorted(result.platforms))}." if result.platforms else ""
+        output.say(f"No session matches.{there}")
+        show_skipped(result.malformed_rows)
+
+
+def _show(figures: dict[str, Any]) -> None:
+    marks = ", ".join(f"{count:,} reached {mark}" for mark, count in figures["at_least"].items())
+    output.say(
+        f"{counted(figures['sessions'], 'session')}, mean {figures['mean_calls']:.1f} model calls: {marks}."
+    )
+    steps = "median {} steps, 90% within {}, 99% within {}, longest {}".format(
+        *figures["percentiles"].values()
+    )
+    output.say(f"{counted(figures['turns'], 'turn')}: {steps}.")
+    if figures["reached"]:
+        near = " and ".join(f"{count:,} used {share}" for share, count in figures["reached"].items())
+        output.say(f"Of their allowance (mostly {figures['allowance']}), {near}.")
+    output.say(f"Exits: {', '.join(f'{why} {count:,}' for why, count in figures['exit_reasons'].items())}.")
+    if figures["worst_turns"]:
+        output.say()
+        show_turns(figures["worst_turns"], "Longest turns")
+    show_skipped(figures["malformed_rows"])
+    for warning in figures["warnings"]:
+        output.say(f"warning: {warning}", "yellow")
+    output.say()
+    output.say(
+        "Next: `hermes-belay replay` shows what the plugin would have done; `doctor` checks the config."
+    )

@@ -1,0 +1,54 @@
+"""`report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from belay_cli import filter_options as only
+from belay_cli import options, output
+from belay_cli.turn_view import counted
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: hermes-belay report --html belay.html --since 30d")(report)
+
+
+def report(
+    file: Annotated[Path, typer.Option("--html", help="The file to write.")],
+    platform: only.Platform = None,
+    since: only.Since = None,
+    until: only.Until = None,
+    session: only.Session = None,
+    profile: only.Profiles = None,
+    home: options.Home = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write the dashboard as one file that works offline. Without the plugin it shows Hermes's history."""
+    from belay_cli.saving import save
+    from belay_upgrade.config.allowance import configured_allowance
+    from belay_upgrade.install import root_home
+    from hermes_belay.dashboard import views
+    from hermes_belay.dashboard.report import render_report
+    from hermes_belay.errors import BadInput
+    from hermes_belay.insight.selection import Selection
+
+    folder = options.resolve_home(home)
+    homes, selection = only.profile_homes(folder, profile), Selection.parse(platform, since, until, session)
+    recorded = views.recorded_view(root_home(folder), selection, only.profile_filter(folder, profile))
+    try:
+        history = views.history_view(homes, selection, configured_allowance(next(iter(homes.values()))))
+    except BadInput as error:
+        if not recorded["turns"]:
+            raise
+        output.progress(f"warning: {error}")
+        history = views.failed_view("history", error)
+    save(file, render_report({"recorded": recorded, "history": history}).encode())
+    counts = {"recorded_turns": recorded["turns"], "history_turns": history.get("turns", 0)}
+    if as_json:
+        output.print_json({"file": file.absolute(), **counts})
+    else:
+        sources = (
+            f"{counted(counts['recorded_turns'], 'recorded turn')}, {counts['history_turns']:,} from history"
+        )
+        output.say(f"Wrote {file} ({sources}). Open it in a browser.")

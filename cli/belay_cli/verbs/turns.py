@@ -1,0 +1,48 @@
+"""`turns`."""
+
+from typing import Annotated
+
+import typer
+
+from belay_cli import filter_options as only
+from belay_cli import options, output
+from belay_cli.turn_view import show_skipped, show_turns
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: hermes-belay turns --since 7d --longest")(turns)
+
+
+def turns(
+    platform: only.Platform = None,
+    since: only.Since = None,
+    until: only.Until = None,
+    session: only.Session = None,
+    profile: only.Profiles = None,
+    longest: Annotated[bool, typer.Option("--longest", help="Most steps first, not newest first.")] = False,
+    limit: Annotated[int, typer.Option("--limit", min=0, max=10**9, help="At most so many; 0 is all.")] = 50,
+    home: options.Home = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the turns that the plugin has recorded, with what each long one was doing."""
+    from belay_upgrade.install import root_home
+    from hermes_belay.insight.recorded import Recorded
+    from hermes_belay.insight.selection import Selection
+    from hermes_belay.store.reader import reading
+
+    folder = options.resolve_home(home)
+    selection = Selection.parse(platform, since, until, session)
+    with reading(root_home(folder)) as db:
+        recorded = Recorded(db, root_home(folder), selection, only.profile_filter(folder, profile))
+        found = [turn.as_json() for turn in recorded.latest(limit, longest=longest)]
+        (total,) = recorded.select("count(*)").fetchone()
+    if as_json:
+        output.print_json({"turns": found, "total": total, "malformed_rows": recorded.malformed_rows})
+        return
+    if found:
+        show_turns(found, f"{'Longest' if longest else 'Latest'} {len(found):,} of {total:,} recorded turns")
+    else:
+        output.say(
+            "No recorded turn matches. `hermes-belay enable` starts recording; `audit` reads the past."
+        )
+    show_skipped(recorded.malformed_rows)

@@ -1,0 +1,33 @@
+"""The tab's one route. Hermes's dashboard loads this file by itself, with FastAPI at hand and no package."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_PACKAGE = "hermes_belay_for_dashboard"
+
+router = importlib.import_module("fastapi").APIRouter()
+
+
+def view(source: str = "recorded", since: str | None = None, allowance: int | None = None) -> dict[str, Any]:
+    home = Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser()
+    answer: dict[str, Any] = _ours("dashboard.views").live_view(home, source, since, allowance)
+    return answer
+
+
+def _ours(module: str) -> ModuleType:
+    return importlib.import_module(f"{_PACKAGE}.{module}")
+
+
+def _adopt_package() -> None:
+    """Makes the plugin's folder importable without running its `__init__`, which is for the agent."""
+    package = ModuleType(_PACKAGE)
+    package.__path__ = [str(Path(__file__).parents[1])]
+    sys.modules.setdefault(_PACKAGE, package)
+
+
+_adopt_package()
+router.get("/view")(view)

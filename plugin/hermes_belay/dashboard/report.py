@@ -1,0 +1,46 @@
+"""The page as one file that works offline."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from .views import View
+
+_PAGE = Path(__file__).with_name("page")
+_SCRIPTS = ("elements.js", "charts.js", "timeline.js", "requests.js", "page.js")
+_START = """
+const views = JSON.parse(document.getElementById("views").textContent);
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const paint = () => (document.body.firstElementChild.dataset.theme = dark.matches ? "dark" : "light");
+dark.addEventListener("change", paint);
+paint();
+Belay.mount(document.body.firstElementChild, { load: async ({ source }) => views[source] });
+"""
+
+
+def render_report(views: Mapping[str, View]) -> str:
+    """`views` has `recorded` and `history`."""
+    script = "\n".join([*((_PAGE / name).read_text(encoding="utf-8") for name in _SCRIPTS), _START])
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    # With no "<" left, nothing in the data can close its element.
+    data = json.dumps(views, separators=(",", ":"), default=str).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Belay: where the steps go</title>
+<style>body {{ margin: 0 }}
+{(_PAGE / "page.css").read_text(encoding="utf-8")}</style>
+</head>
+<body><main class="belay standalone"></main>
+<noscript>This page needs JavaScript. `hermes-belay audit` prints the same figures.</noscript>
+<script type="application/json" id="views">{data}</script>
+<script>{script}</script>
+</body>
+</html>
+"""

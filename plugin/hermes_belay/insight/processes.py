@@ -1,0 +1,41 @@
+"""The living processes that have the plugin loaded, and what each has found out about its Hermes."""
+
+import json
+import sqlite3
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..store.liveness import is_alive
+
+
+class LoadedPlugin(NamedTuple):
+    pid: int
+    profile: str
+    plugin_version: str
+    hermes_version: str
+    started_at: float
+    probes: dict[str, str | None]
+    """By capability: None if it works, or else why not."""
+    reachable: dict[str, bool]
+    """By platform: whether its last turn had the plugin's tools."""
+    faults: int
+
+
+def loaded_plugins(db: sqlite3.Connection, root_home: Path) -> list[LoadedPlugin]:
+    columns = (
+        "pid + 0, profile, plugin_version, hermes_version, started_at + 0, probes, reachable, faults + 0"
+    )
+    return [
+        LoadedPlugin(pid, profile, ours, theirs, started_at, _object(probes), _object(reachable), faults)
+        for name, pid, profile, ours, theirs, started_at, probes, reachable, faults in db.execute(
+            f"SELECT id, {columns} FROM processes ORDER BY started_at"
+        )
+        if is_alive(root_home, str(name))
+    ]
+
+
+def _object(text: Any) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (TypeError, ValueError):
+        return {}

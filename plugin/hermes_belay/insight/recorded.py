@@ -1,0 +1,162 @@
+"""Turns as the plugin recorded them."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from ..store.liveness import is_alive
+from ..store.schema import ExitReason
+from .figures import RUNNING, Turn
+from .pattern import SeenCall, read_steps
+from .selection import EVERYTHING, Selection
+from .spread import Spread
+
+_SOUND = (
+    "steps BETWEEN 0 AND 1e6 AND started_at BETWEEN 0 AND 1e11 AND ifnull(allowance, 0) BETWEEN 0 AND 1e15"
+)
+_CALLS = """
+SELECT step, tool, mutating, arguments_hash, result_hash, outcome FROM tool_calls
+WHERE turn_id = ? AND NOT nested ORDER BY number
+"""
+_CHECKPOINT_LISTS = ("done", "remaining", "evidence")
+
+
+class Recorded:
+    """The selected turns of an open store."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        root_home: Path,
+        selection: Selection = EVERYTHING,
+        profiles: Collection[str] = (),
+    ) -> None:
+        self.db = db
+        self.is_alive = cache(partial(is_alive, root_home))
+        self._malformed: set[object] = set()
+        self._where, self._values = _conditions(selection, profiles)
+
+    @property
+    def malformed_rows(self) -> int:
+        """Among those that have been asked for."""
+        return len(self._malformed)
+
+    def select(self, columns: str, rest: str = "", *values: object) -> sqlite3.Cursor:
+        query = f"SELECT {columns} FROM turns WHERE {self._where} AND {_SOUND} {rest}"
+        return self.db.execute(query, [*self._values, *values])
+
+    def spread(self) -> Spread:
+        spread = Spread()
+        columns = f"started_at, steps, allowance, exit_reason, process_id, rowid, {_SOUND}"
+        rows = self.db.execute(f"SELECT {columns} FROM turns WHERE {self._where}", self._values)
+        for started_at, steps, allowance, reason, process_id, row_id, is_sound in rows:
+            if is_sound:
+                spread.add(started_at, steps, allowance, str(reason or self.exit_of_open(process_id)))
+            else:
+                self._malformed.add(row_id)
+        return spread
+
+    def latest(self, limit: int, *, longest: bool = False) -> list[Turn]:
+        order = "steps DESC, started_at DESC" if longest else "started_at DESC"
+        query = f"SELECT rowid, *, {_SOUND} AS sound FROM turns WHERE {self._where} ORDER BY {order} LIMIT ?"
+        return list(self._turns(self.db.execute(query, [*self._values, limit or -1])))
+
+    def running(self) -> list[Turn]:
+        rows = self.select("rowid, *, 1 AS sound", "AND ended_at IS NULL").fetchall()
+        return list(self._turns(row for row in rows if self.is_alive(row["process_id"])))
+
+    def of_request(self, request_id: str, limit: int) -> list[Turn]:
+        """All its turns, selected or not: a child runs on another platform than its parent."""
+        query = (
+            f"SELECT rowid, *, {_SOUND} AS sound FROM turns WHERE request_id = ? ORDER BY started_at LIMIT ?"
+        )
+        return list(self._turns(self.db.execute(query, (request_id, limit))))
+
+    def alerts(self, limit: int) -> list[dict[str, Any]]:
+        """Newest first."""
+        turn = f"SELECT request_id FROM turns WHERE turns.id = turn_id AND {self._where}"
+        query = f"""
+            SELECT at + 0 AS at, name, detail, ({turn}) AS request_id FROM events
+            WHERE kind = 'alert' AND request_id IS NOT NULL ORDER BY id DESC LIMIT ?
+        """
+        return [dict(row) for row in self.db.execute(query, [*self._values, limit])]
+
+    def exit_of_open(self, process_id: str) -> str:
+        """Nobody is left to close the turn of a process that was killed."""
+        return RUNNING if self.is_alive(str(process_id)) else ExitReason.KILLED
+
+    def _turns(self, rows: Any) -> Iterator[Turn]:
+        for row in rows:
+            try:
+                if not row["sound"]:
+                    raise ValueError(row["id"])
+                yield self._turn(row)
+            except (TypeError, ValueError, AttributeError):
+                self._malformed.add(row["rowid"])
+
+    def _turn(self, row: sqlite3.Row) -> Turn:
+        events = self._rows_of(row, "SELECT * FROM events WHERE turn_id = ? ORDER BY id")
+        by_tool = {str(tool): int(count) for tool, count in json.loads(row["calls_by_tool"]).items()}
+        texts = ("id", "request_id", "profile", "platform", "session_id", "mode")
+        counts = ("steps", "max_streak", "tool_calls", "batches", "compressions", "tokens", "provider_errors")
+        plain: dict[str, Any] = {name: str(row[name]) for name in texts} | {n: int(row[n]) for n in counts}
+        return Turn(
+            **plain,
+            started_at=row["started_at"],
+            seconds=round(max((row["ended_at"] or row["updated_at"]) - row["started_at"], 0), 3),
+            exit_reason=str(row["exit_reason"] or self.exit_of_open(row["process_id"])),
+            allowance=row["allowance"],
+            calls_by_tool=dict(sorted(by_tool.items(), key=lambda item: -item[1])),
+            single_call_batches=row["batches"] - row["parallel_batches"],
+            parent_turn_id=row["parent_turn_id"],
+            started_by=row["cause"],
+            model_seconds=round(row["model_seconds"], 3),
+            tool_seconds=round(row["tool_seconds"], 3),
+            checkpoints=[
+                *map(
+                    _checkpoint, self._rows_of(row, "SELECT * FROM checkpoints WHERE turn_id = ? ORDER BY at")
+                )
+            ],
+            compressed_after=[event["step"] for event in events if event["kind"] == "compression"],
+            interventions=[_intervention(event) for event in events if event["kind"] == "intervention"],
+            trail=read_steps(int(row["steps"]), (SeenCall(*call) for call in self._rows_of(row, _CALLS))),
+            step_times=[
+                at
+                for (at,) in self._rows_of(
+                    row, "SELECT started_at FROM steps WHERE turn_id = ? ORDER BY step"
+                )
+            ],
+        )
+
+    def _rows_of(self, turn: sqlite3.Row, query: str) -> list[sqlite3.Row]:
+        return self.db.execute(query, (turn["id"],)).fetchall()
+
+
+def _conditions(selection: Selection, profiles: Collection[str]) -> tuple[str, list[object]]:
+    in_session = "request_id IN (SELECT request_id FROM turns WHERE session_id = ?)"
+    wanted: list[tuple[str, object]] = [
+        ("started_at >= ?", selection.since if selection.since > EVERYTHING.since else None),
+        ("started_at < ?", selection.until if selection.until < EVERYTHING.until else None),
+        ("platform = ?", selection.platform),
+        (in_session, selection.session),
+        ("profile IN (SELECT value FROM json_each(?))", json.dumps([*profiles]) if profiles else None),
+    ]
+    given = {condition: value for condition, value in wanted if value is not None}
+    return " AND ".join(given) or "1", list(given.values())
+
+
+def _checkpoint(row: sqlite3.Row) -> dict[str, Any]:
+    plain = {name: row[name] for name in ("step", "at", "decision", "author", "next_step", "question")}
+    return plain | {name: [*map(str, json.loads(row[name]))] for name in _CHECKPOINT_LISTS}
+
+
+def _intervention(row: sqlite3.Row) -> dict[str, Any]:
+    return {
+        "step": row["step"],
+        "rule": row["name"],
+        "action": row["action"],
+        "applied": bool(row["applied"]),
+    }
