@@ -12,6 +12,7 @@ import pytest
 
 from belay_regression.errors import BadInput, NeverHappened
 from belay_regression.hermes import Hermes
+from belay_regression.markers import MARKERS
 from belay_regression.sandbox import Bot, Sandbox
 
 _hermes_at = cache(Hermes.at)
@@ -25,6 +26,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="PYTHON",
         help="An interpreter that has Hermes Agent installed. Repeat it to test several.",
     )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

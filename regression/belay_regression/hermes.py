@@ -2,22 +2,15 @@
 
 import json
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from belay_regression.errors import BadInput
+from belay_regression.guest import GUEST
 
-# Finds Hermes without importing it, since an import may create or read a home.
-_DESCRIBE = """
-import importlib.metadata, importlib.util, json, pathlib, tomllib
-root = pathlib.Path(importlib.util.find_spec("hermes_constants").origin).parent
-project = root / "pyproject.toml"
-declared = tomllib.loads(project.read_text("utf-8")).get("project", {}) if project.is_file() else {}
-version = declared.get("version") or importlib.metadata.version("hermes-agent")
-print(json.dumps({"root": str(root), "version": version}))
-"""
+_WAY_OUT = "give the interpreter of Hermes's venv, such as ~/.hermes/hermes-agent/venv/bin/python"
 
 
 @dataclass(frozen=True)
@@ -26,20 +19,32 @@ class Hermes:
     version: str
     root: Path
     """The folder that its code is imported from: a checkout, or site-packages."""
+    prefix: Path = field(repr=False)
+    site_packages: tuple[Path, ...] = field(repr=False)
+    installed_names: tuple[str, ...] = field(repr=False)
+    """What is Hermes's own in `root`, where that is site-packages."""
+    compiled: bool = field(repr=False)
 
     @classmethod
     def at(cls, python: Path | str) -> "Hermes":
         python = Path(python).expanduser().absolute()  # Not resolved: a venv's python is a symlink.
-        way_out = "give the interpreter of Hermes's venv, such as ~/.hermes/hermes-agent/venv/bin/python"
+        command = [str(python), "-I", "-B", str(GUEST / "describe.py")]
         try:
-            command = [str(python), "-I", "-c", _DESCRIBE]
             done = subprocess.run(command, capture_output=True, env={}, stdin=subprocess.DEVNULL, timeout=120)
             found = json.loads(done.stdout)
-            return cls(python, str(Version(found["version"])), Path(found["root"]))
+            return cls(
+                python,
+                str(Version(found["version"])),
+                Path(found["root"]),
+                Path(found["prefix"]),
+                tuple(map(Path, found["site_packages"])),
+                tuple(found["installed_names"]),
+                found["compiled"],
+            )
         except OSError as error:
-            raise BadInput(f"cannot run {python} ({error.strerror}); {way_out}") from error
-        except (ValueError, TypeError, KeyError, InvalidVersion, subprocess.TimeoutExpired) as error:
-            raise BadInput(f"{python} has no Hermes Agent installed; {way_out}") from error
+            raise BadInput(f"cannot run {python} ({error.strerror}); {_WAY_OUT}") from error
+        except (ValueError, TypeError, KeyError, subprocess.TimeoutExpired) as error:
+            raise BadInput(f"{python} has no Hermes Agent installed; {_WAY_OUT}") from error
 
     def at_least(self, version: str) -> bool:
         return Version(self.version).release >= Version(version).release

@@ -1,1 +1,5 @@
-"""Code that runs on the Hermes side of the sandbox. It uses the standard library alone."""
+"""Code that runs on the Hermes side of the sandbox. It imports nothing of ours."""
+
+from pathlib import Path
+
+GUEST = Path(__file__).parent

@@ -11,8 +11,7 @@ from belay_regression.model import Script
 from belay_regression.sandbox.gateway import Gateway, hermes_command, recorded_pid
 from belay_regression.sandbox.home import Config, Home
 from belay_regression.sandbox.thread import Thread
-from belay_regression.slack import ALICE, CHANNEL, Message, User, Workspace, payloads
-from belay_regression.slack.directory import BOT
+from belay_regression.slack import ALICE, BOT, CHANNEL, Message, User, Workspace, payloads
 
 if TYPE_CHECKING:
     from belay_regression.sandbox.sandbox import Sandbox
@@ -60,7 +59,7 @@ class Bot:
         gateway, self._gateway = self._gateway, None
         assert gateway, "the sandbox started no gateway here"
         status = gateway.stop(how)
-        self.sandbox.background.run(self.slack.socket.drop())
+        self.drop_connection()
         return status
 
     def kill(self) -> None:
@@ -106,6 +105,9 @@ class Bot:
         message = Message(channel, "", user, text, thread_ts, files=attached)
         return self.sandbox.background.run(self.slack.publish(message))
 
+    def edit(self, message: Message, text: str) -> None:
+        self.sandbox.background.run(self.slack.edit(message, text))
+
     def redeliver(self, message: Message) -> None:
         """Sends the events of a message again, as Slack does when an acknowledgement was late."""
         self.sandbox.background.run(self.slack.announce(message, retry_attempt=1))
@@ -118,6 +120,15 @@ class Bot:
         payload = payloads.button_click(message, label, user, self.slack.team)
         self.sandbox.background.run(self.slack.socket.send("interactive", payload))
 
+    def refresh_connection(self) -> None:
+        """Slack asks for a new websocket. Returns when the gateway has opened it."""
+        opened = len(self.slack.socket.opened_at)
+        self.sandbox.background.run(self.slack.socket.ask_to_refresh())
+        self.wait_until(lambda: len(self.slack.socket.opened_at) > opened, "a new websocket")
+
+    def drop_connection(self) -> None:
+        self.sandbox.background.run(self.slack.socket.drop())
+
     def wait_ready(self) -> None:
         """Also serves for a gateway that something else has started with `env`."""
         self.wait_until(
@@ -127,14 +138,11 @@ class Bot:
 
     def wait_idle(self, session: str = "", *, timeout: float | None = None) -> None:
         """Waits until every event is dealt with, and no session whose key contains `session` has a turn."""
+        self.wait_until(lambda: self._is_settled(session), "the gateway to be idle", timeout=timeout)
 
-        def idle() -> bool:
-            if self.slack.socket.unacknowledged:
-                return False
-            now = self.sandbox.probes.activity(self.home.path)
-            return now.ready and not now.events and not any(session in key for key in now.sessions)
-
-        self.wait_until(idle, "the gateway to be idle", timeout=timeout)
+    def wait_heard(self) -> None:
+        """Waits until every event is dealt with. Turns may still be running."""
+        self.wait_until(lambda: self._is_settled(None), "the gateway to take in every event")
 
     def wait_until(self, condition: Callable[[], T | None], what: str, *, timeout: float | None = None) -> T:
         """Returns the condition's first true value. Gives up at once if the gateway dies."""
@@ -149,6 +157,15 @@ class Bot:
                 raise self._never(f"waited {seconds:g} s for {what}")
             time.sleep(_POLL_SECONDS)
         return value
+
+    def _is_settled(self, session: str | None) -> bool:
+        sent = self.slack.socket.sent
+        if self.slack.socket.unacknowledged:
+            return False
+        now = self.sandbox.probes.activity(self.home.path)
+        busy = session is not None and any(session in key for key in now.sessions)
+        # A post that came while the probe was asked has an echo on its way.
+        return now.ready and not now.events and not busy and sent == self.slack.socket.sent
 
     def _never(self, message: str) -> NeverHappened:
         activity = self.sandbox.probes.activity(self.home.path)

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from belay_regression.background import LOOPBACK
+from belay_regression.guest import GUEST
 from belay_regression.sandbox.proxy import Proxy
 
 # A gateway rewrites and reloads the user's service unit when it boots.
@@ -28,12 +29,20 @@ def build_environment(root: Path, hermes_home: Path, python: Path, proxy: Proxy)
         **{name.lower(): value for name, value in routes.items()},
         **dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), str(proxy.authority_file)),
         "PATH": f"{_install_stand_ins(root)}:{python.parent}:{_SYSTEM_PATH}",
+        "PYTHONPATH": str(GUEST / "site"),
+        "BELAY_SANDBOX_REFUSED": str(root / "refused.log"),
         "HERMES_HOME": str(hermes_home),
         "HERMES_DISABLE_LAZY_INSTALLS": "1",
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUNBUFFERED": "1",
     }
+
+
+def direct_attempts(root: Path) -> list[str]:
+    """The hosts that `guest/site/sitecustomize.py` has refused."""
+    log = root / "refused.log"
+    return log.read_text().splitlines() if log.exists() else []
 
 
 def service_manager_calls(root: Path) -> list[str]:

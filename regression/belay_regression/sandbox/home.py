@@ -57,14 +57,20 @@ class Home:
     def install_plugin(self, folder: Path, *, enable: bool = True) -> None:
         """Copies a plugin in, under the name in its manifest. A gateway loads it when it next starts."""
         name = yaml.safe_load((folder / "plugin.yaml").read_bytes()).get("name", folder.name)
-        target = self.path / "plugins" / Path(name).name
-        shutil.rmtree(target, ignore_errors=True)
-        shutil.copytree(folder, target, ignore=shutil.ignore_patterns("__pycache__", ".git", ".env"))
+        self.copy_plugin(folder, name)
         if enable:
             self.enable_plugin(name)
 
+    def copy_plugin(self, folder: Path, name: str) -> None:
+        target = self.path / "plugins" / Path(name).name
+        shutil.rmtree(target, ignore_errors=True)
+        ignore = shutil.ignore_patterns("__pycache__", ".git", ".env", "node_modules")
+        shutil.copytree(folder, target, ignore=ignore, ignore_dangling_symlinks=True)
+
     def enable_plugin(self, name: str) -> None:
-        enabled = (self.config.get("plugins") or {}).get("enabled") or []
+        section = self.config.get("plugins")
+        listed = section.get("enabled") if isinstance(section, Mapping) else None
+        enabled = listed if isinstance(listed, list) else []  # Hermes, too, ignores anything but a list.
         self.configure({"plugins": {"enabled": list(dict.fromkeys([*enabled, name]))}})
 
     def read(self, name: str) -> str:

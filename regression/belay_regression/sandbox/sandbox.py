@@ -9,28 +9,28 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from belay_regression import guest
 from belay_regression.background import LOOPBACK, Background
+from belay_regression.guest import GUEST
 from belay_regression.model import ApiMode, Conversation, ModelServer, Script, provider_config
+from belay_regression.reaper import Reaper
 from belay_regression.sandbox import transcript
 from belay_regression.sandbox.bot import Bot
-from belay_regression.sandbox.environment import build_environment, service_manager_calls
+from belay_regression.sandbox.environment import build_environment, direct_attempts, service_manager_calls
 from belay_regression.sandbox.gateway import hermes_command
 from belay_regression.sandbox.home import QUIET, Config, Home, merged
 from belay_regression.sandbox.probe import Probes
 from belay_regression.sandbox.proxy import Proxy
-from belay_regression.sandbox.reaper import Reaper
 from belay_regression.sandbox.tools import Arguments, Result, Route, ScriptedTool, ToolServer
-from belay_regression.slack import ALICE, BOB, HOME_CHANNEL, FakeSlack
+from belay_regression.slack import ALICE, BOB, HOME_CHANNEL, HOSTS, FakeSlack
 
-_GUEST = Path(guest.__file__).parent
 _TAKES_A_QUERY = {"type": "object", "properties": {"query": {"type": "string"}}}
 
 
 class Sandbox:
     """Use it in a `with` block. Leaving the block kills every process that has the sandbox's HOME.
 
-    `root` is kept afterwards; without one, a temporary folder is used and removed.
+    `root` is kept afterwards; without one, a temporary folder is used and removed. `plugins` are enabled;
+    `installed_plugins` are only copied in, and `config` says which of them are on.
     """
 
     def __init__(
@@ -41,12 +41,13 @@ class Sandbox:
         api_mode: ApiMode = ApiMode.CHAT,
         config: Config | None = None,
         plugins: Iterable[Path] = (),
+        installed_plugins: Iterable[Path] = (),
         env: Mapping[str, str] | None = None,
         hermes_home: Path | None = None,
         timeout: float = 180,
     ) -> None:
         self.python = Path(python).absolute()
-        self.root = (root or Path(tempfile.mkdtemp(prefix="belay-sandbox-"))).resolve()
+        self.root = (root or Path(tempfile.mkdtemp(prefix="belay-"))).resolve()
         self.workdir = self.root / "work"
         """Where Hermes starts and its tools run."""
         self.timeout = timeout
@@ -59,6 +60,8 @@ class Sandbox:
             cleanup.callback(Reaper(self.root / "home", self.root if root is None else None).reap)
             home = hermes_home or self.root / "home/.hermes"
             self.env = self._environment(home) | dict(env or {})
+            for folder in installed_plugins:
+                Home(home).copy_plugin(folder, folder.name)
             self.bot = self._add_bot(home, None, config or {}, plugins)
             self.home = self.bot.home
             self.offer_tool("search_slack", [], description="Search the workspace's Slack messages.")
@@ -96,10 +99,20 @@ class Sandbox:
         if via == "mcp":
             server = {
                 "command": sys.executable,
-                "args": ["-I", str(_GUEST / "mcp_server.py"), self._tools_url],
+                "args": ["-I", str(GUEST / "mcp_server.py"), self._tools_url],
             }
             self.home.configure({"mcp_servers": {"sandbox": server}})
         return self.tools[name]
+
+    def offer_web_search(self, results: Callable[[str], list[dict[str, str]]]) -> list[str]:
+        """Gives Hermes's own `web_search` a back end. A result has `title`, `url` and `content`.
+
+        Call it before `start`. Returns the list in which the queries will gather.
+        """
+        self._tool_server.web_results = results
+        self.home.set_env(SEARXNG_URL=f"{self._tools_url}/searxng")
+        self.home.configure({"web": {"search_backend": "searxng"}})
+        return self._tool_server.web_searches
 
     def cue(self, text: str, script: Script) -> tuple[str, Conversation]:
         """Marks `text`, so that the model answers from `script` wherever the text is sent."""
@@ -129,7 +142,9 @@ class Sandbox:
 
     @property
     def refused_hosts(self) -> list[str]:
-        return self.proxy.refused
+        """Every outside host that was asked for, through the proxy or past it."""
+        asked = [*self.proxy.refused, *direct_attempts(self.root)]
+        return sorted(set(asked) - set(HOSTS))
 
     @property
     def service_manager_calls(self) -> list[str]:
@@ -153,7 +168,7 @@ class Sandbox:
         self.background = Background()
         cleanup.callback(self.background.close)
         self._slack, self.model, self._tool_server = FakeSlack(), ModelServer(), ToolServer()
-        self.tools = self._tool_server.offered
+        self.tools, self.web_searches = self._tool_server.offered, self._tool_server.web_searches
         self.proxy = Proxy(self.background, self._slack, self.root / "authority.pem")
         self.probes = Probes(self.background)
         self.model_url = f"http://{LOOPBACK}:{self.background.serve(self.model.app())}"
@@ -175,7 +190,7 @@ class Sandbox:
             SLACK_ALLOWED_USERS=f"{ALICE.id},{BOB.id}",
             SLACK_HOME_CHANNEL=HOME_CHANNEL,
         )
-        for folder in (_GUEST / "sandbox_probe", *plugins):
+        for folder in (GUEST / "sandbox_probe", *plugins):
             home.install_plugin(folder)
         self.bots.append(Bot(self, home, slack, profile))
         return self.bots[-1]

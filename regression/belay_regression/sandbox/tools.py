@@ -38,9 +38,12 @@ class ToolServer:
     def __init__(self) -> None:
         self.offered: dict[str, ScriptedTool] = {}
         self.faults: list[str] = []
+        self.web_searches: list[str] = []
+        self.web_results: Callable[[str], list[dict[str, str]]] = lambda query: []
 
     def app(self) -> web.Application:
         app = web.Application()
+        app.router.add_get("/searxng/search", self._search_the_web)
         app.router.add_get("/{via}", self._list)
         app.router.add_post("/{name}", self._call)
         return app
@@ -50,6 +53,10 @@ class ToolServer:
         return web.json_response(
             [{"name": t.name, "description": t.description, "parameters": t.parameters} for t in tools]
         )
+
+    async def _search_the_web(self, request: web.Request) -> web.Response:
+        self.web_searches.append(request.query["q"])
+        return web.json_response({"results": self.web_results(request.query["q"])})
 
     async def _call(self, request: web.Request) -> web.Response:
         tool = self.offered[request.match_info["name"]]

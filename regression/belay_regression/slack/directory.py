@@ -11,7 +11,11 @@ class User:
     id: str
     name: str
     display_name: str
-    is_bot: bool = False
+    bot_id: str = ""
+
+    @property
+    def is_bot(self) -> bool:
+        return bool(self.bot_id)
 
     @property
     def dm_channel(self) -> str:
@@ -30,18 +34,19 @@ class User:
         }
 
 
-BOT = User("U0HERMES00", "hermes", "Hermes", is_bot=True)
-BOT_ID = "B0HERMES00"
+BOT = User("U0HERMES00", "hermes", "Hermes", bot_id="B0HERMES00")
+OTHER_BOT = User("U0BUILDBOT", "buildbot", "Build Bot", bot_id="B0BUILDBOT")
 APP_ID = "A0HERMES00"
 ALICE = User("U0ALICE000", "alice", "Alice Example")
 BOB = User("U0BOB00000", "bob", "Bob Example")
 STRANGER = User("U0STRANGER", "stranger", "Stranger Example")
 """A member of the workspace who is not on the bot's allow list."""
-USERS = {user.id: user for user in (BOT, ALICE, BOB, STRANGER)}
+USERS = {user.id: user for user in (BOT, OTHER_BOT, ALICE, BOB, STRANGER)}
 
 CHANNEL = "C0GENERAL0"
 HOME_CHANNEL = "C0BOTHOME0"
-_CHANNEL_NAMES = {CHANNEL: "general", HOME_CHANNEL: "bot-home", "C0ALERTS00": "alerts"}
+ALERTS_CHANNEL = "C0ALERTS00"
+_CHANNEL_NAMES = {CHANNEL: "general", HOME_CHANNEL: "bot-home", ALERTS_CHANNEL: "alerts"}
 
 
 def _channel(channel: str, name: str) -> Json:

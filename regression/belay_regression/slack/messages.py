@@ -3,7 +3,7 @@
 import mimetypes
 from dataclasses import dataclass, field
 
-from belay_regression.slack.directory import APP_ID, BOT, BOT_ID, Json, User
+from belay_regression.slack.directory import BOT, Json, User
 
 
 @dataclass
@@ -60,8 +60,9 @@ class Message:
 
     def as_json(self, team: str) -> Json:
         body: Json = {"type": "message", "user": self.user.id, "text": self.text, "ts": self.ts, "team": team}
-        if self.from_bot:
-            body |= {"bot_id": BOT_ID, "app_id": APP_ID, "bot_profile": {"id": BOT_ID, "name": BOT.name}}
+        if bot_id := self.user.bot_id:
+            profile = {"id": bot_id, "name": self.user.name}
+            body |= {"bot_id": bot_id, "app_id": f"A{bot_id[1:]}", "bot_profile": profile}
         else:
             body["client_msg_id"] = f"client-{self.ts}"
         if self.thread_ts:

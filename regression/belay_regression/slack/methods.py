@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from belay_regression.slack import blocks
-from belay_regression.slack.directory import BOT, BOT_ID, CONVERSATIONS, USERS, Json
+from belay_regression.slack.directory import BOT, CONVERSATIONS, USERS, Json
 from belay_regression.slack.messages import File, Message
 from belay_regression.slack.workspace import Workspace
 
@@ -34,7 +34,7 @@ def _method(*names: str) -> Callable[[Method], Method]:
 @_method("auth.test")
 async def _auth_test(space: Workspace, args: Json) -> Json:
     team = {"url": "https://sandbox.slack.com/", "team": "Sandbox", "team_id": space.team}
-    return {**team, "user": BOT.name, "user_id": BOT.id, "bot_id": BOT_ID, "is_enterprise_install": False}
+    return {**team, "user": BOT.name, "user_id": BOT.id, "bot_id": BOT.bot_id, "is_enterprise_install": False}
 
 
 @_method("apps.connections.open")
@@ -105,7 +105,8 @@ async def _update(space: Workspace, args: Json) -> Json:
     if len(args.get("text") or "") > _LONGEST_UPDATE:
         raise SlackError("msg_too_long")
     edited = _compose(space, args)
-    message.text, message.blocks = edited.text, edited.blocks
+    message.blocks = edited.blocks
+    await space.edit(message, edited.text)
     shown = {"channel": message.channel, "ts": message.ts, "text": message.text}
     return {**shown, "message": message.as_json(space.team)}
 

@@ -19,6 +19,16 @@ def message_events(message: Message, team: str) -> list[Json]:
     return [_callback(event, team) for event in events]
 
 
+def edit_event(before: Message, after: Message, edited_ts: str, team: str) -> Json:
+    edited = {"edited": {"user": after.user.id, "ts": edited_ts}}
+    versions = {"message": after.as_json(team) | edited, "previous_message": before.as_json(team)}
+    where = {"channel": after.channel, "channel_type": "im" if after.channel.startswith("D") else "channel"}
+    when = {"ts": edited_ts, "event_ts": edited_ts}
+    return _callback(
+        {"type": "message", "subtype": "message_changed", "hidden": True, **versions, **where, **when}, team
+    )
+
+
 def slash_command(command: str, text: str, user: User, channel: str, team: str) -> Json:
     return {
         **_common(),

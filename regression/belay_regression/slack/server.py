@@ -86,6 +86,8 @@ class FakeSlack:
 async def _dispatch(space: Workspace, call: ApiCall, token: str) -> Json:
     if call.method not in METHODS:
         raise SlackError("unknown_method")
+    if call.method in space.outages:
+        raise SlackError(space.outages[call.method])
     if (token == space.app_token) != (call.method == "apps.connections.open"):
         raise SlackError("not_allowed_token_type")
     try:

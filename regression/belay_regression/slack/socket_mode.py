@@ -1,6 +1,7 @@
 """Socket Mode: envelopes go out over a websocket, and each waits there for its acknowledgement."""
 
 import json
+import time
 import uuid
 from contextlib import suppress
 
@@ -11,8 +12,10 @@ from belay_regression.slack.directory import APP_ID, Json
 
 class SocketMode:
     def __init__(self) -> None:
-        self.connections = 0
-        """How many websockets have been opened so far."""
+        self.opened_at: list[float] = []
+        self.closed_at: list[float] = []
+        """Both by `time.time()`, one entry a websocket."""
+        self.sent = 0
         self.unacknowledged: dict[str, Json] = {}
         self.ack_payloads: list[Json] = []
         self._open: list[tuple[web.WebSocketResponse, web.Request]] = []
@@ -40,6 +43,7 @@ class SocketMode:
         if kind == "events_api":
             envelope |= {"retry_attempt": retry_attempt, "retry_reason": "timeout" if retry_attempt else ""}
         self.unacknowledged[envelope["envelope_id"]] = envelope
+        self.sent += 1
         if self._open:
             with suppress(ConnectionError):
                 await self._open[-1][0].send_json(envelope)
@@ -62,7 +66,7 @@ class SocketMode:
         self.unacknowledged = {envelope["envelope_id"]: envelope for envelope in missed}
         hello = {"type": "hello", "num_connections": len(self._open), "connection_info": {"app_id": APP_ID}}
         await socket.send_json({**hello, "debug_info": {"approximate_connection_time": 18060}})
-        self.connections += 1
+        self.opened_at.append(time.time())
         for envelope in missed:
             await socket.send_json({**envelope, "retry_attempt": 1, "retry_reason": "timeout"})
 
@@ -72,4 +76,7 @@ class SocketMode:
         self.unacknowledged.pop(ack.get("envelope_id", ""), None)
 
     def _forget(self, socket: web.WebSocketResponse) -> None:
-        self._open = [pair for pair in self._open if pair[0] is not socket]
+        others = [pair for pair in self._open if pair[0] is not socket]
+        if len(others) < len(self._open):
+            self.closed_at.append(time.time())
+        self._open = others

@@ -1,7 +1,7 @@
 """One workspace with one app in it: everything that was said there, and every API call of the app."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from belay_regression.slack import payloads
 from belay_regression.slack.directory import Json
@@ -36,6 +36,8 @@ class Workspace:
         self.files: dict[str, File] = {}
         self.calls: list[ApiCall] = []
         self.refusals: list[Refusal] = []
+        self.outages: dict[str, str] = {}
+        """Methods that fail with the given error for as long as they are listed here."""
         self.socket = SocketMode()
         self._last_microsecond = 0
 
@@ -76,6 +78,10 @@ class Workspace:
         if message.only_for is None:
             await self.announce(message)
         return message
+
+    async def edit(self, message: Message, text: str) -> None:
+        before, message.text = replace(message), text
+        await self.socket.send("events_api", payloads.edit_event(before, message, self.next_ts(), self.team))
 
     async def announce(self, message: Message, *, retry_attempt: int = 0) -> None:
         for event in payloads.message_events(message, self.team):

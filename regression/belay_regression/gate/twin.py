@@ -1,0 +1,72 @@
+"""A disposable twin of a Hermes build: a copy of its code in a venv that borrows its packages.
+
+A gateway loads the `.env` of its checkout, stamps it and clears its bytecode, so the gate never runs the
+original. It may well be production.
+"""
+
+import shlex
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+from belay_regression.errors import BadInput
+from belay_regression.hermes import Hermes
+
+_NEVER_COPIED = {".git", ".env", "node_modules"}
+_NOT_PYTHON = {"apps", "website", "web", "ui-tui"}
+_VENV_OWN = {"bin", "lib", "lib64", "include", "pyvenv.cfg"}
+
+
+def make_twin(hermes: Hermes, folder: Path) -> Hermes:
+    code, venv = folder / "hermes-agent", folder / "venv"
+    _copy_code(hermes, code)
+    command = [str(hermes.python), "-I", "-B", "-m", "venv", "--without-pip", str(venv)]
+    done = subprocess.run(command, env={}, capture_output=True, text=True)
+    if done.returncode:
+        raise BadInput(f"{hermes.python} cannot make a venv ({done.stderr.strip()}); install its venv module")
+    _borrow_packages(hermes, code, venv)
+    _add_launcher(venv)
+    return replace(hermes, python=venv / "bin/python", root=code)
+
+
+def _copy_code(hermes: Hermes, code: Path) -> None:
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        return [name for name in names if not _belongs(hermes, Path(parent) / name)]
+
+    try:
+        shutil.copytree(hermes.root, code, symlinks=True, ignore=left_out)
+    except shutil.Error as error:
+        reason = error.args[0][0][2]
+        raise BadInput(f"cannot copy Hermes's code ({reason}); run as the user who owns it") from error
+
+
+def _belongs(hermes: Hermes, path: Path) -> bool:
+    if path.name in _NEVER_COPIED or not (path.is_dir() or path.is_file()):
+        return False
+    if path.parent != hermes.root:
+        return True
+    if hermes.root in hermes.site_packages:
+        return path.name in hermes.installed_names
+    return path.name not in _NOT_PYTHON and not (path / "pyvenv.cfg").exists()
+
+
+def _borrow_packages(hermes: Hermes, code: Path, venv: Path) -> None:
+    # Either way no bytecode is written to the original. Where it has none, compiling once beats every time.
+    cache = f"sys.pycache_prefix = {str(venv / 'bytecode')!a}"
+    statements = [
+        "sys.dont_write_bytecode = True" if hermes.compiled else cache,
+        f"sys.path.append({str(code)!a})",
+        *(f"site.addsitedir({str(folder)!a})" for folder in hermes.site_packages),
+    ]
+    (site_packages,) = venv.glob("lib/*/site-packages")
+    (site_packages / "twin.pth").write_text("".join(f"import site, sys; {each}\n" for each in statements))
+    for entry in hermes.prefix.iterdir():  # A wheel puts Hermes's translations here.
+        if entry.is_dir() and entry.name not in _VENV_OWN:
+            (venv / entry.name).symlink_to(entry)
+
+
+def _add_launcher(venv: Path) -> None:
+    launcher = venv / "bin/hermes"
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(venv / "bin/python"))} -m hermes_cli.main "$@"\n')
+    launcher.chmod(0o755)

@@ -1,0 +1,67 @@
+"""The pytest plugin of a scenario process: names and selects scenarios, and gives them the build."""
+
+import inspect
+import os
+import pickle
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from belay_regression.gate.job import JOB_VARIABLE, Job
+from belay_regression.gate.result import Weight
+from belay_regression.gate.suites import SCENARIOS
+from belay_regression.hermes import Hermes
+from belay_regression.markers import declared_failure
+from belay_regression.model import ApiMode
+from belay_regression.sandbox.home import QUIET, merged
+
+
+@cache
+def _job() -> Job:
+    job: Job = pickle.loads(Path(os.environ[JOB_VARIABLE]).read_bytes())
+    return job
+
+
+@pytest.fixture(scope="session")
+def job() -> Job:
+    return _job()
+
+
+@pytest.fixture(scope="session")
+def hermes(job: Job) -> Hermes:
+    return job.hermes
+
+
+@pytest.fixture(scope="module")
+def sandbox_options(job: Job) -> dict[str, Any]:
+    """The operator's set-up: their config, made harmless, with their plugins and ours."""
+    return {
+        "config": merged(job.config or {}, QUIET),
+        "plugins": [job.plan.plugin] if job.plan.plugin else [],
+        "installed_plugins": job.plan.other_plugins,
+        "api_mode": ApiMode(job.api_mode),
+        "timeout": job.plan.timeout,
+    }
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items[:] = [item for item in items if _job().plan.selects(_name(item))]
+    for item in items:
+        weight = next((each for each in Weight if item.get_closest_marker(each)), Weight.REQUIRED)
+        summary = inspect.getdoc(getattr(item, "function", None)) or ""
+        item.user_properties += [
+            ("name", _name(item)),
+            ("summary", " ".join(summary.partition("\n\n")[0].split())),
+            ("weight", weight),
+            ("declared", declared_failure(item, _job().hermes)),
+        ]
+
+
+def _name(item: pytest.Item) -> str:
+    test = item.nodeid.partition("::")[2].replace("::", "/").replace("/test_", "/").removeprefix("test_")
+    if item.path.is_relative_to(SCENARIOS):
+        return f"{item.path.parent.name}/{test}"
+    file = item.path.relative_to(item.config.rootpath).with_suffix("").as_posix()
+    return f"own/{file.removeprefix('test_')}/{test}"

@@ -1,0 +1,40 @@
+"""Prints where an interpreter has Hermes. It does not import it, since that may create or read a home."""
+
+import importlib.metadata
+import importlib.util
+import json
+import sys
+import tomllib
+from pathlib import Path
+
+
+def _origin(module: str) -> Path:
+    spec = importlib.util.find_spec(module)
+    if spec is None or spec.origin is None:
+        sys.exit(f"no module named {module}")
+    return Path(spec.origin)
+
+
+def _is_compiled(source: Path) -> bool:
+    return Path(importlib.util.cache_from_source(str(source))).exists()
+
+
+def main() -> None:
+    root = _origin("hermes_constants").parent
+    manifest = root / "pyproject.toml"
+    # An editable install's metadata goes stale when its checkout moves on.
+    project = tomllib.loads(manifest.read_text("utf-8")).get("project", {}) if manifest.is_file() else {}
+    files = [] if project else importlib.metadata.files("hermes-agent") or []
+    facts = {
+        "version": project.get("version") or importlib.metadata.version("hermes-agent"),
+        "root": str(root),
+        "prefix": sys.prefix,
+        "site_packages": [folder for folder in sys.path if folder.endswith("-packages")],
+        "installed_names": sorted({"__pycache__", *(file.parts[0] for file in files)}),
+        "compiled": _is_compiled(root / "gateway/run.py") and _is_compiled(_origin("openai")),
+    }
+    print(json.dumps(facts))
+
+
+if __name__ == "__main__":
+    main()

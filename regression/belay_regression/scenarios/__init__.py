@@ -1,0 +1,1 @@
+"""The gate's own scenarios: a folder for each suite, a function for each scenario."""

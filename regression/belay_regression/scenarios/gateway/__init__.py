@@ -1,0 +1,1 @@
+"""Sessions, commands, approvals and tools of the gateway."""

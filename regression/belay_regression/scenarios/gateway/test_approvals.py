@@ -1,0 +1,92 @@
+"""A dangerous command runs only if a listed person allows it."""
+
+from pathlib import Path
+
+import pytest
+
+from belay_regression.model import Reply, say, use
+from belay_regression.sandbox import Bot, Thread
+from belay_regression.slack import STRANGER, Message
+
+
+@pytest.fixture
+def folder(bot: Bot, request: pytest.FixtureRequest) -> Path:
+    path: Path = bot.sandbox.workdir / request.node.name
+    path.mkdir()
+    return path
+
+
+def _remove(folder: Path) -> Reply:
+    return use("terminal", command=f"rm -rf {folder}")
+
+
+def _prompt(thread: Thread, number: int = 1) -> Message:
+    """The request for approval. If the model's next step comes first, the command did not wait."""
+
+    def prompts() -> list[Message]:
+        return [post for post in thread.posts if "approval required" in post.text.lower() or post.buttons]
+
+    thread.bot.wait_until(
+        lambda: any(post.buttons for post in prompts()) or len(thread.model.steps) > number, "a prompt"
+    )
+    assert len(thread.model.steps) == number, "the command did not wait for approval"
+    return thread.wait_for_button("Deny")
+
+
+def test_a_dangerous_command_waits_for_approval(bot: Bot, folder: Path) -> None:
+    """The prompt shows the command. "Allow Once" runs it, and does not cover the next one."""
+    second = folder.with_name("second-folder")
+    second.mkdir()
+    thread = bot.mention("Clean up.", [_remove(folder), _remove(second), say("Half is cleaned.")])
+
+    assert str(folder) in str(_prompt(thread).blocks)
+    assert folder.exists()
+    thread.click("Allow Once")
+    thread.wait_for_step(2)
+    assert not folder.exists()
+
+    _prompt(thread, 2)
+    thread.click("Deny")
+    assert thread.answer() == "Half is cleaned."
+    assert second.exists()
+
+
+def test_a_denial_holds(bot: Bot, folder: Path) -> None:
+    """The model is told. A late click on "Allow Once" changes nothing."""
+    thread = bot.mention("Clean up.", [_remove(folder), say("I left it alone.")])
+    prompt = _prompt(thread)
+    as_first_shown = Message(**vars(prompt))
+
+    thread.click("Deny")
+    assert thread.answer() == "I left it alone."
+    bot.click(as_first_shown, "Allow Once")
+    bot.wait_idle()
+
+    assert folder.exists()
+    assert "denied" in thread.model.steps[1].results[0].lower()
+
+
+def test_an_unlisted_user_cannot_approve(bot: Bot, folder: Path) -> None:
+    """Neither by button nor by `!approve`. A listed person's `!deny` still counts afterwards."""
+    thread = bot.mention("Clean up.", [_remove(folder), say("I left it alone.")])
+    _prompt(thread)
+
+    thread.click("Allow Once", user=STRANGER)
+    thread.reply("!approve", user=STRANGER)
+    bot.wait_heard()
+    thread.reply("!deny")
+
+    thread.wait_idle()
+    assert folder.exists()
+    assert "I left it alone." in thread.text
+
+
+def test_an_unanswered_prompt_is_a_denial(bot: Bot, folder: Path) -> None:
+    """Silence is not consent."""
+    bot.configure({"approvals": {"timeout": 1, "gateway_timeout": 1}})
+
+    thread = bot.mention("Clean up.", [_remove(folder), say("Nobody answered.")])
+
+    thread.wait_idle()
+    assert "Nobody answered." in thread.text
+    assert folder.exists()

@@ -1,0 +1,85 @@
+"""A turn ends when it is done, and when it must."""
+
+import pytest
+
+from belay_regression.model import Purpose, say, use
+from belay_regression.sandbox import Bot
+
+_NO_CAPS = pytest.mark.known_failure("<0.19.1", "tool_loop_guardrails.loop_caps is ignored")
+
+
+def test_a_normal_task_ends_far_below_max_turns(bot: Bot) -> None:
+    """Twelve steps of the 150 allowed, with hard stops on, and not a word from any guard."""
+    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True}})
+    script = [*(use("find_chapter", query=f"chapter {number}") for number in range(11)), say("Summarised.")]
+
+    thread = bot.mention("Summarise the book.", script)
+
+    thread.wait_idle()
+    assert thread.text == "Summarised."
+    assert len(thread.model.steps) == 12
+    assert "loop warning" not in thread.model.steps[-1].text.lower()
+
+
+def test_exhaustion_gives_a_summary(bot: Bot) -> None:
+    """After exactly `agent.max_turns` steps. The next turn has the whole allowance again."""
+    bot.configure({"agent": {"max_turns": 4}})
+
+    thread = bot.mention("Read on.", lambda call: use("find_chapter", query=f"chapter {call.number}"))
+    thread.model.side_answers[Purpose.EXHAUSTION] = lambda call: say("I got as far as chapter four.")
+
+    thread.wait_idle()
+    assert len(thread.model.steps) == 4
+    assert "I got as far as chapter four." in thread.text
+
+    thread.reply("Go on.")
+    thread.wait_idle()
+    assert len(thread.model.steps) == 8
+
+
+def test_a_repeated_failure_is_warned_of_and_then_stopped(bot: Bot) -> None:
+    """The command runs three times, and the thread is told why the turn ended."""
+    limits = {"warn_after": {"exact_failure": 2}, "hard_stop_after": {"exact_failure": 3}}
+    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True, **limits}, "agent": {"max_turns": 9}})
+    tally = bot.sandbox.workdir / "attempts"
+
+    thread = bot.mention("Deploy.", lambda call: use("terminal", command=f"echo x >> {tally}; exit 7"))
+
+    thread.wait_idle()
+    warned = ["loop warning" in call.last_text.lower() for call in thread.model.steps]
+    assert warned == [False, False, True, True]
+    assert tally.read_text() == "x\n" * 3
+    assert "guardrail" in thread.text
+
+
+@_NO_CAPS
+def test_web_searches_are_capped_for_each_turn(bot: Bot) -> None:
+    """`loop_caps.max_web_searches` blocks the next search, tells the thread, and resets with the turn."""
+    bot.configure({"tool_loop_guardrails": {"loop_caps": {"max_web_searches": 2}}})
+    searches = [use("web_search", query=topic) for topic in ("ants", "bees", "wasps")]
+
+    thread = bot.mention("Research insects.", [*searches, say("Researched.")])
+
+    thread.wait_idle()
+    assert bot.sandbox.web_searches == ["ants", "bees"]
+    assert "loop_web_search_cap" in thread.text
+
+    thread.reply("Just wasps, then.", [searches[2], say("Wasps sting.")])
+    assert thread.answer() == "Wasps sting."
+    assert bot.sandbox.web_searches == ["ants", "bees", "wasps"]
+
+
+@_NO_CAPS
+def test_a_batch_counts_each_subagent(bot: Bot) -> None:
+    """With `loop_caps.max_subagents: 2`, one call with two tasks uses them up."""
+    bot.configure({"tool_loop_guardrails": {"loop_caps": {"max_subagents": 2}}})
+    goals = ["Audit the north office", "Audit the south office", "Audit the west office"]
+    children = [bot.sandbox.model.script(goal, [say("Audited.")], opening=True) for goal in goals]
+    batch = use("delegate_task", tasks=[{"goal": goal} for goal in goals[:2]])
+
+    thread = bot.mention("Audit the offices.", [batch, use("delegate_task", goal=goals[2]), say("Asked.")])
+
+    thread.wait_idle()
+    bot.wait_until(lambda: all(child.steps for child in children[:2]), "both children to start")
+    assert "loop_subagent_cap" in thread.text
+    assert children[2].steps == []

@@ -1,0 +1,54 @@
+"""The model's provider fails, or answers oddly."""
+
+import pytest
+
+from belay_regression.model import ApiMode, fail, provider_config, say, think, use
+from belay_regression.sandbox import Bot
+
+
+def test_a_failing_provider_gets_the_configured_attempts(bot: Bot) -> None:
+    """`agent.api_max_retries` counts them in total, for each provider. The thread is told, and lives on."""
+    bot.configure({"agent": {"api_max_retries": 2}})
+
+    thread = bot.mention("Hello?", lambda call: fail(500))
+
+    assert thread.answer()
+    assert [call.body["model"] for call in thread.model.steps] == ["scripted", "scripted", "spare", "spare"]
+    thread.reply("And now?", [say("Back again.")])
+    assert thread.answer() == "Back again."
+
+
+def test_a_fallback_provider_takes_over(bot: Bot) -> None:
+    """After one attempt, with the work so far."""
+    bot.configure({"agent": {"api_max_retries": 1}})
+
+    thread = bot.mention(
+        "Multiply.", [use("terminal", command="echo $((6 * 7))"), fail(500), say("It is 42.")]
+    )
+
+    thread.wait_idle()
+    assert "It is 42." in thread.text
+    assert [call.body["model"] for call in thread.model.steps] == ["scripted", "scripted", "spare"]
+    assert "42" in thread.model.steps[2].results[0]
+
+
+def test_a_call_of_an_unknown_tool_is_corrected(bot: Bot) -> None:
+    """The model is told, and the turn goes on."""
+    thread = bot.mention("Make coffee.", [use("brew_espresso", shots=2), say("I cannot make coffee.")])
+
+    assert thread.answer() == "I cannot make coffee."
+    assert "brew_espresso" in thread.model.steps[1].results[0]
+
+
+@pytest.mark.known_failure("<0.19.0", "takes them for an incomplete response (Hermes issue 64434)")
+def test_reasoning_only_responses_lead_to_the_answer(bot: Bot) -> None:
+    """Through the Responses API, a model reasons three times before it answers."""
+    bot.configure(provider_config(bot.sandbox.model_url, ApiMode.RESPONSES))
+
+    thread = bot.mention(
+        "A hard question.", [think("One."), think("Two."), think("Three."), say("It is 42.")]
+    )
+
+    thread.wait_idle()
+    assert "It is 42." in thread.text
+    assert len(thread.model.steps) == 4

@@ -1,0 +1,1 @@
+"""The belay plugin on this build."""

@@ -1,0 +1,1 @@
+"""The operator's own config and plugins."""

@@ -1,0 +1,1 @@
+"""What a person in Slack sees of the bot."""

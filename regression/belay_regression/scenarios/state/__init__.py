@@ -1,0 +1,1 @@
+"""One home, handed from the baseline to the candidate and back."""
