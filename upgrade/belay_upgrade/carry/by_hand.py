@@ -7,6 +7,7 @@ from belay_upgrade.carry.git import Git, decode
 from belay_upgrade.carry.own_tests import own_tests
 from belay_upgrade.carry.production import edited_paths, some, untracked_modules
 from belay_upgrade.carry.replay import conclude, unmerged_paths
+from belay_upgrade.carry.resolutions import remember
 from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Status
 from belay_upgrade.errors import BadInput, NeedsOperator
 
@@ -33,6 +34,7 @@ def take_resolution(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
             f"`hermes-belay upgrade continue --drop {short(commit.sha)}`"
         )
     conclude(clone, carry, commit, Status.RESOLVED)
+    remember(clone, carry, commit.source, carry.head)
 
 
 def take_additions(clone: Git, carry: Carry) -> None:
@@ -46,7 +48,7 @@ def take_additions(clone: Git, carry: Carry) -> None:
         )
     for added in log(clone, f"{carry.head}..HEAD", "--"):
         commit = CarriedCommit(added.sha, added.subject, added.sha, Origin.STAGE, Status.RESOLVED, added.sha)
-        commit.tests = own_tests(clone, commit, [])
+        commit.tests = own_tests(clone, added.sha)
         carry.commits.append(commit)
         carry.head, carry.complete = added.sha, False
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from belay_upgrade.carry.clone import open_clone
 from belay_upgrade.carry.git import Git, encode
-from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, OwnTest, Status
+from belay_upgrade.carry.result import Carry, Origin, OwnTest
 
+SET_ASIDE_MARK = "_carried_"
 _TEST_MODULE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 
@@ -17,7 +18,7 @@ class OwnTestFile:
     subject: str
     path: str
     baseline: Path | None
-    """A copy of the file as the install has it; None if the commit is new to the install."""
+    """A copy to run against the old Hermes; None if the commit is new to the install."""
     candidate: Path
     set_aside: bool
 
@@ -26,45 +27,29 @@ def is_test_code(path: str) -> bool:
     return path.startswith("tests/")
 
 
-def own_tests(clone: Git, commit: CarriedCommit, set_aside: list[str]) -> list[OwnTest]:
-    tested = clone.changed_paths(f"{commit.new_sha}^", commit.new_sha, "AM") if commit.new_sha else []
-    return [
-        OwnTest(path, path in set_aside)
-        for path in dict.fromkeys([*tested, *set_aside])
-        if is_test_code(path) and _TEST_MODULE.search(path)
-    ]
+def is_test_module(path: str) -> bool:
+    return is_test_code(path) and bool(_TEST_MODULE.search(path))
+
+
+def own_tests(clone: Git, commit: str) -> list[OwnTest]:
+    paths = filter(is_test_module, clone.changed_paths(f"{commit}^", commit, "AM"))
+    return [OwnTest(path, SET_ASIDE_MARK in path) for path in paths]
 
 
 def write_own_tests(carry: Carry, folder: Path) -> list[OwnTestFile]:
-    """Writes the copies under `folder`. A file that several commits touch is listed for the last of them."""
+    """Writes the baselines under `folder`. A file that several commits touch is listed for the first."""
     assert carry.clone, "a plan has no tests to run"
     clone = open_clone(Git(carry.checkout), carry.clone)
-    latest = {
-        test: commit
-        for commit in carry.commits
-        if commit.status is not Status.DROPPED
-        for test in commit.tests
-    }
     files = []
-    for test, commit in latest.items():
-        installed = commit.origin in (Origin.INSTALL, Origin.EDITS)
-        old = clone.text(carry.edits or carry.old_head, test.path) if installed else None
+    owners = {test: commit for commit in reversed(carry.commits) for test in commit.tests}
+    for test, commit in owners.items():
+        if (text := clone.text(carry.head, test.path)) is None:
+            continue
+        baseline = None
+        if commit.origin in (Origin.INSTALL, Origin.EDITS):
+            baseline = folder / "baseline" / test.path
+            baseline.parent.mkdir(parents=True, exist_ok=True)
+            baseline.write_bytes(encode(clone.text(carry.edits or carry.old_head, test.path) or text))
         candidate = carry.clone / test.path
-        if test.set_aside:
-            text = old if installed else clone.text(commit.source, test.path)
-            candidate = folder / "set-aside" / test.path
-            _write(candidate, text)
-        if candidate.is_file():
-            baseline = _write(folder / "baseline" / test.path, old)
-            files.append(
-                OwnTestFile(commit.sha, commit.subject, test.path, baseline, candidate, test.set_aside)
-            )
-    return files
-
-
-def _write(path: Path, text: str | None) -> Path | None:
-    if text is None:
-        return None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(encode(text))
-    return path
+        files.append(OwnTestFile(commit.sha, commit.subject, test.path, baseline, candidate, test.set_aside))
+    return files[::-1]

@@ -1,35 +1,45 @@
 """Carries one commit onto the clone's branch."""
 
-from belay_upgrade.carry.commits import authorship, make_commit, with_identity
+from belay_upgrade.carry.adapt import adapt
+from belay_upgrade.carry.backports import survives_in, upstream_twin
+from belay_upgrade.carry.commits import Commit, authorship, diff, make_commit, with_identity
 from belay_upgrade.carry.git import Git, GitFailed
-from belay_upgrade.carry.own_tests import own_tests
-from belay_upgrade.carry.result import CarriedCommit, Carry, Collision, Status
+from belay_upgrade.carry.history import History
+from belay_upgrade.carry.own_tests import is_test_code, own_tests
+from belay_upgrade.carry.resolutions import recall
+from belay_upgrade.carry.result import CarriedCommit, Carry, Status
+from belay_upgrade.carry.suspects import warnings_for
 
 
 def replay(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
     """Sets the commit's status. A conflict is left in the work tree, as git would leave it."""
-    reset(clone, carry)
-    status, _, stderr = with_identity(clone).run("cherry-pick", "--no-commit", commit.source)
-    unmerged = unmerged_paths(clone)
-    if status and not unmerged:
-        raise GitFailed("cherry-pick", clone.folder, stderr)
-    if unmerged:
-        commit.status = Status.CONFLICT
-        commit.collisions = [Collision(path, "both changed it") for path in unmerged]
-    else:
+    history = History(clone, carry.base, carry.target)
+    if clone.is_ancestor(commit.source, carry.target):
+        commit.status = Status.ABSORBED
+        return
+    unmerged = _cherry_pick(clone, carry, commit.source)
+    in_code = not all(map(is_test_code, unmerged))
+    twin = upstream_twin(history, commit.source, any_subject=in_code)
+    if twin and (in_code or survives_in(clone, commit.source, carry.head)):
+        _absorb(history, carry, commit, twin)
+    elif not unmerged:
         conclude(clone, carry, commit, Status.KEPT)
+    elif not _reuse_resolution(history, carry, commit):
+        _adapt(history, carry, commit)
 
 
 def conclude(clone: Git, carry: Carry, commit: CarriedCommit, status: Status) -> None:
     """Commits the index under the original's author and message."""
-    tree = clone("write-tree")
-    commit.collisions = []
-    if tree == clone.tree_id(carry.head):
+    parent, tree = carry.head, clone("write-tree")
+    commit.status, commit.collisions = status, []
+    if tree == clone.tree_id(parent) and clone.changed_paths(f"{commit.source}^", commit.source):
         commit.status = Status.ABSORBED
     else:
-        commit.status = status
-        commit.new_sha = carry.head = make_commit(clone, tree, carry.head, authorship(clone, commit.source))
-    commit.tests = own_tests(clone, commit, [])
+        commit.new_sha = carry.head = make_commit(clone, tree, parent, authorship(clone, commit.source))
+        commit.tests = own_tests(clone, carry.head)
+        commit.warnings += warnings_for(clone, commit.source, carry.head)
+        if status is Status.ADAPTED or (status is Status.RESOLVED and commit.how):
+            commit.diff = diff(clone, parent, carry.head)
     reset(clone, carry)
 
 
@@ -39,3 +49,64 @@ def reset(clone: Git, carry: Carry) -> None:
 
 def unmerged_paths(clone: Git) -> list[str]:
     return list(dict.fromkeys(entry.split("\t", 1)[1] for entry in clone.fields("ls-files", "-z", "-u")))
+
+
+def _cherry_pick(clone: Git, carry: Carry, source: str) -> list[str]:
+    reset(clone, carry)
+    if added := clone.changed_paths(f"{source}^", source, "A"):
+        clone("clean", "-q", "-f", "-x", "--", *added)  # from a run that was killed
+    status, _, stderr = with_identity(clone).run("cherry-pick", "--no-commit", source)
+    unmerged = unmerged_paths(clone)
+    if status and not unmerged:
+        raise GitFailed("cherry-pick", clone.folder, stderr)
+    return unmerged
+
+
+def _absorb(history: History, carry: Carry, commit: CarriedCommit, twin: Commit) -> None:
+    """Only tests that upstream lacks are carried on."""
+    clone = history.git
+    commit.how = [f"upstream has it as {twin}"]
+    changed = (
+        *unmerged_paths(clone),
+        *clone.fields("diff-index", "-z", "--cached", "--name-only", carry.head),
+    )
+    if code := [path for path in dict.fromkeys(changed) if not is_test_code(path)]:
+        clone("reset", "-q", carry.head, "--", *code)
+        clone("clean", "-q", "-f", "--", *code)
+        clone("checkout-index", "-q", "--force", "--all")
+    adapt(history, commit.source, carry.head)
+    if not survives_in(clone, commit.source, carry.head):
+        commit.warnings.append(
+            "upstream has rewritten these lines since it took them; check that the fix holds"
+        )
+    conclude(clone, carry, commit, Status.ABSORBED)
+    if commit.new_sha:
+        commit.how.append("its own tests are kept")
+
+
+def _reuse_resolution(history: History, carry: Carry, commit: CarriedCommit) -> bool:
+    clone = history.git
+    if not (earlier := recall(clone, carry, commit.source)):
+        return False
+    needs_adapting = _cherry_pick(clone, carry, earlier.commit)
+    adaptation = adapt(history, earlier.commit, carry.head)
+    if adaptation.collisions:
+        _cherry_pick(clone, carry, commit.source)
+        return False
+    is_as_it_was = earlier.for_same_target and not needs_adapting
+    conclude(clone, carry, commit, Status.RESOLVED if is_as_it_was else Status.ADAPTED)
+    commit.how = [
+        f"used your earlier resolution; to resolve it afresh, delete {earlier.file}",
+        *adaptation.how,
+    ]
+    return True
+
+
+def _adapt(history: History, carry: Carry, commit: CarriedCommit) -> None:
+    adaptation = adapt(history, commit.source, carry.head)
+    commit.how = adaptation.how
+    if adaptation.collisions:
+        commit.status, commit.collisions = Status.CONFLICT, adaptation.collisions
+        history.git("update-ref", "CHERRY_PICK_HEAD", commit.source)  # so that `git status` tells the story
+    else:
+        conclude(history.git, carry, commit, Status.ADAPTED)

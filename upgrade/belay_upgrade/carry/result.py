@@ -127,7 +127,8 @@ class Carry:
 
     @property
     def adapted(self) -> list[CarriedCommit]:
-        return [commit for commit in self.commits if commit.status is Status.ADAPTED]
+        """Those to be accepted: a resolved commit too, if the rest of it was adapted."""
+        return [commit for commit in self.commits if commit.diff]
 
     def to_json(self) -> dict[str, Any]:
         values = {

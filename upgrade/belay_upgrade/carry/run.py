@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from belay_upgrade.carry import by_hand, obstacles
@@ -14,7 +14,7 @@ from belay_upgrade.carry.problems import known_problems
 from belay_upgrade.carry.production import open_checkout
 from belay_upgrade.carry.record import load, save
 from belay_upgrade.carry.replay import replay, reset
-from belay_upgrade.carry.result import Carry, Origin, Progress, Request, Status
+from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request, Status
 from belay_upgrade.carry.series import write_series
 from belay_upgrade.carry.switch import clear_stale_locks, publish, save_rescue_ref
 from belay_upgrade.errors import BadInput, NeedsOperator
@@ -30,6 +30,7 @@ def plan(checkout: Path, home: Path, request: Request, progress: Progress) -> Ca
         for commit in carry.commits:
             progress(f"Trying {short(commit.sha)} {commit.subject}")
             replay(clone, carry, commit)
+            commit.warnings += _built_on_conflicts(clone, carry, commit)
         stops = [
             *obstacles.uncommitted_edits(production, request),
             *obstacles.wrong_count(clone, carry, request),
@@ -84,6 +85,15 @@ def resume(workspace: Path, progress: Progress, drop: Sequence[str] = ()) -> Car
         by_hand.take_resolution(clone, carry, conflict)
         save(workspace, carry)
     return carry if carry.complete else _advance(clone, carry, workspace, progress)
+
+
+def _built_on_conflicts(clone: Git, carry: Carry, commit: CarriedCommit) -> Iterator[str]:
+    def files(each: CarriedCommit) -> set[str]:
+        return set(clone.changed_paths(f"{each.source}^", each.source))
+
+    for earlier in carry.commits[: carry.commits.index(commit)]:
+        if earlier.status is Status.CONFLICT and files(earlier) & files(commit):
+            yield f"predicted without {short(earlier.sha)}, which conflicts and changes the same files"
 
 
 def _keep_safe(production: Git, clone: Git, carry: Carry) -> None:

@@ -1,0 +1,49 @@
+"""The new tree, as a place to look for code that has moved."""
+
+from functools import cache
+from pathlib import PurePosixPath
+
+from belay_upgrade.carry.adapt.anchors import Anchor, Site, anchors_in
+from belay_upgrade.carry.adapt.text import Text
+from belay_upgrade.carry.edits import is_telling
+from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.own_tests import is_test_code
+
+_SEARCH_LINES = 3
+
+
+class Surroundings:
+    def __init__(self, git: Git, source: str, head: str, unmerged: list[str]) -> None:
+        self._git = git
+        # The index has what git merged of this commit; for the other files, it has no single version.
+        self.text = cache(lambda path: Text(path, git.text(head if path in unmerged else ":0", path) or ""))
+        self._old_text = cache(lambda path: Text(path, git.text(f"{source}^", path) or ""))
+
+    def near(self, site: Site) -> list[Text]:
+        """Files of the same language that have one of the lines at the edit."""
+        sides = (site.removed, site.above, site.below)
+        keys = [key for side in sides for key in [*filter(is_telling, side)][:_SEARCH_LINES]]
+        if not keys:
+            return []
+        search = ("grep", "-z", "-l", "-I", "-F", "-f", "-", "--", f"*{PurePosixPath(site.text.path).suffix}")
+        _, found, _ = self._git.with_environment(GIT_LITERAL_PATHSPECS="0").run(
+            *search, stdin="\n".join(keys)
+        )
+        return [
+            self.text(path) for path in dict.fromkeys(found.split("\0")) if path and not is_test_code(path)
+        ]
+
+    def had_before(self, anchor: Anchor) -> bool:
+        """A look-alike that was in another file all along is not where the code went."""
+        earlier = anchors_in(self._old_text(anchor.text.path), anchor.site)
+        return any(old.weight * 2 > anchor.weight for old in earlier)
+
+    def likely_home(self, site: Site) -> str | None:
+        """For a hint: the file that has gained most of the lines at the edit."""
+        keys = {key for key in (*site.above, *site.removed, *site.below) if is_telling(key)}
+
+        def gained(text: Text) -> int:
+            return sum(bool(text.find([key])) and not self._old_text(text.path).find([key]) for key in keys)
+
+        best = max(self.near(site), key=gained, default=None)
+        return best.path if best and gained(best) * 2 > len(keys) else None

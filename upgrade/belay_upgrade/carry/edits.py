@@ -1,0 +1,60 @@
+"""The difference between two versions of a file, as runs of replaced lines."""
+
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from belay_upgrade.carry.git import Git, encode, lines_of
+
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
+_TELLING_WEIGHT = 16
+_PLAIN_DIFF = ("--no-index", "--no-ext-diff", "--no-textconv", "--text", "-U0", "--inter-hunk-context=0")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Puts `added` in the place of rows `start` up to `end`. Rows count from 0."""
+
+    start: int
+    end: int
+    added: tuple[str, ...]
+
+
+def edits_between(git: Git, old: str, new: str) -> list[Edit]:
+    with tempfile.TemporaryDirectory(prefix="belay-") as folder:
+        Path(folder, "old").write_bytes(encode(old))
+        Path(folder, "new").write_bytes(encode(new))
+        files = (Path(folder, "old"), Path(folder, "new"))
+        _, output, _ = git.run("diff", *_PLAIN_DIFF, "--histogram", "--indent-heuristic", *files)
+    new_lines = lines_of(new)
+    spans = ((_span(*hunk[:2]), _span(*hunk[2:])) for hunk in _HUNK.findall(output))
+    return [Edit(*removed, tuple(new_lines[slice(*added)])) for removed, added in spans]
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    lines = lines_of(text)
+    for edit in reversed(in_order(edits)):
+        lines[edit.start : edit.end] = edit.added
+    return "".join(lines)
+
+
+def in_order(edits: Iterable[Edit]) -> list[Edit]:
+    """Insertions at one row keep their order."""
+    return sorted(edits, key=lambda edit: (edit.start, edit.end))
+
+
+def is_telling(line: str) -> bool:
+    """Whether a line says enough to be recognised by. `else:` and `return None` do not."""
+    return weight_of(line) >= _TELLING_WEIGHT
+
+
+def weight_of(line: str) -> int:
+    return len(re.sub(r"\W", "", line))
+
+
+def _span(first: str, count: str) -> tuple[int, int]:
+    length = int(count or 1)
+    start = int(first) - 1 if length else int(first)
+    return start, start + length
