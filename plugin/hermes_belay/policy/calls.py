@@ -64,6 +64,14 @@ class Call:
     def may_mutate(self) -> bool:
         return self.kind == Kind.OTHER
 
+    @property
+    def workers(self) -> int:
+        """How many agents it would start."""
+        if self.tool != "delegate_task":
+            return int(self.tool == "kanban_create")
+        tasks = _as_mapping(self.arguments.get("tasks")).get("input")
+        return len(tasks) if isinstance(tasks, list) else int(bool(self.arguments.get("goal")))
+
 
 def digest(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)

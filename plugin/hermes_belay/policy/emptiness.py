@@ -29,6 +29,7 @@ _FAILURE = re.compile(
     r"|forbidden\W*$|unauthori[sz]ed|rate.?limit|(?:[\w ]{0,30} )?timed out)",
     re.I,
 )
+_COMPLAINT = re.compile(r"(?:invalid|missing) |(?:\S+ ){1,6}not (?:a )?(?:valid|provided|allowed)\b", re.I)
 # A missing program, key or channel means that nothing was searched.
 _NOT_SEARCHED = re.compile(
     r"\b(?:command|module|tool|key|token|credentials?|provider|path|directory|channel|server)\b[^.]{0,20}"
@@ -45,6 +46,7 @@ _ENVELOPE = re.compile(
     r"|.*(time|ms|seconds|duration)|timestamp|requestid|.*(more|truncated|incomplete).*|iserror|exitcode.*"
     r"|returncode|.*searched"
 )
+_ANSWERS_ALONE = re.compile(r"status|type|kind|mode|time|duration|timestamp")
 
 
 def outcome_of(value: Any, echoes: Collection[str] = (), depth: int = 0) -> Outcome:
@@ -77,7 +79,8 @@ def _of_text(text: str, echoes: Collection[str], depth: int) -> Outcome:
         return outcome_of(inner, echoes, depth + 1)
     if not text or _says_nothing_found(text):
         return Outcome.EMPTY
-    return Outcome.ERROR if _FAILURE.match(text[:200]) else Outcome.FOUND
+    complains = depth == 0 and "\n" not in text and _COMPLAINT.match(text[:200])
+    return Outcome.ERROR if complains or _FAILURE.match(text[:200]) else Outcome.FOUND
 
 
 def _says_nothing_found(text: str) -> bool:
@@ -94,6 +97,8 @@ def _of_mapping(value: Mapping[Any, Any], echoes: Collection[str], depth: int) -
         for key, each in fields.items()
         if not _ENVELOPE.fullmatch(key) and not (isinstance(each, str) and each in echoes)
     }
+    if not content:  # a status or a time is an answer when there is nothing for it to be about
+        content = {key: each for key, each in fields.items() if _ANSWERS_ALONE.fullmatch(key)}
     outcomes = {key: outcome_of(each, echoes, depth + 1) for key, each in content.items()}
     declared_empty = any(outcomes[key] == Outcome.EMPTY for key in outcomes.keys() & (_COUNTS | _LISTS))
     if declared_empty:  # then prose beside the empty list is commentary

@@ -16,6 +16,7 @@ _VOLATILE_KEY = re.compile(r"_.*|already_\w+|.*(duration|elapsed|uptime|took).*|
 _ELAPSED = re.compile(r"\bin \d+\.\d+ ?s\b")
 _HERMES_REPEAT_BLOCK = re.compile(r'"error": "BLOCKED: You have')
 _PARSED_CHARACTERS = 200_000
+_KEPT_CHARACTERS = 20_000
 _SHORTEST_ECHO = 4
 
 
@@ -25,8 +26,8 @@ class Result:
     digest: str
     answer: str
     """A digest that leaves out the call's own arguments, so that one page at two addresses is one answer."""
-    opening: str
-    """How it begins."""
+    text: str
+    """Its beginning, kept in memory for a step or two and never stored."""
 
 
 def read_result(call: Call, raw: object) -> Result:
@@ -38,7 +39,10 @@ def read_result(call: Call, raw: object) -> Result:
         if _SHORTEST_ECHO <= len(echo) <= len(answer):
             answer = answer.replace(json.dumps(echo, ensure_ascii=False)[1:-1], "").replace(echo, "")
     shown = str(value.get("output", text)) if isinstance(value, Mapping) else text
-    return Result(_outcome(call, value, echoes), digest(stable), digest(answer), shown.strip()[:200])
+    outcome = _outcome(call, value, echoes)
+    if outcome == Outcome.EMPTY and call.may_mutate and "not found" in shown:
+        outcome = Outcome.ERROR  # it had nothing to change
+    return Result(outcome, digest(stable), digest(answer), shown.strip()[:_KEPT_CHARACTERS])
 
 
 def _unwrapped(text: str) -> str:

@@ -178,7 +178,8 @@ CREATE INDEX continuations_by_request ON continuations (request_id);
 CREATE TABLE links (
     work_id TEXT PRIMARY KEY,         -- a background delegation, process or Kanban task
     request_id TEXT NOT NULL REFERENCES requests ON DELETE CASCADE,
-    turn_id TEXT NOT NULL
+    turn_id TEXT NOT NULL,
+    blocked_at REAL                   -- since when a Kanban card has waited for a person
 );
 CREATE INDEX links_by_request ON links (request_id);
 """

@@ -1,0 +1,91 @@
+"""Reads the arguments of our tools as models really send them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from .emptiness import decoded
+from .saved_state import Checkpoint, Choice
+
+MOST_ITEMS = 30
+_ITEM_CHARACTERS = 300
+_TEXT_CHARACTERS = 1500
+_DEEPEST = 4
+_BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
+_PLACEHOLDER = re.compile(r"(none|null|nothing|n/?a|no|false|-)?\.?", re.I)
+
+
+class NeedsFixing(Exception):
+    """Its message tells the model what to send instead."""
+
+
+def read_checkpoint(arguments: object) -> Checkpoint:
+    given = _fields(arguments, "decision")
+    decision = _text(given.get("decision")).strip("\"'. ").lower()
+    if decision not in set(Choice):
+        raise NeedsFixing("decision must be finish, delegate or yield")
+    next_step, question = _text(given.get("next_step")), _text(given.get("question"))
+    if "remaining" not in given and not (next_step or question):
+        raise NeedsFixing("remaining is required: a list of what is still to do, empty if nothing is")
+    done, remaining = listed(given.get("done")), listed(given.get("remaining", next_step))
+    if not (done or remaining or question):
+        raise NeedsFixing("done and remaining are both empty: list what has been done and what is left")
+    if decision == Choice.DELEGATE and not next_step:
+        raise NeedsFixing("delegate needs next_step: the one deliverable that the worker is to produce")
+    return Checkpoint(Choice(decision), done, remaining, listed(given.get("evidence")), next_step, question)
+
+
+def read_not_found(arguments: object) -> tuple[tuple[str, ...], str]:
+    """The attempts, and what was looked for."""
+    given = _fields(arguments, "attempts")
+    return listed(given.get("attempts")), _text(given.get("looking_for"))[:_ITEM_CHARACTERS]
+
+
+def listed(value: object) -> tuple[str, ...]:
+    return capped(item for item in _items(value, 0) if not _PLACEHOLDER.fullmatch(item))
+
+
+def capped(items: Iterable[str]) -> tuple[str, ...]:
+    kept = list(dict.fromkeys(_shortened(item, _ITEM_CHARACTERS) for item in items))
+    if len(kept) > MOST_ITEMS:
+        kept[MOST_ITEMS - 1 :] = [f"and {len(kept) - MOST_ITEMS + 1} more"]
+    return tuple(kept)
+
+
+def _fields(arguments: object, expected: str) -> Mapping[str, Any]:
+    arguments = decoded(arguments.strip()) if isinstance(arguments, str) else arguments
+    if not isinstance(arguments, Mapping):
+        return {expected: arguments}
+    fields = {str(key).strip().lower().replace("nextstep", "next_step"): each for key, each in arguments.items()}
+    # Some models send the whole object as the value of one argument.
+    for value in fields.values() if len(fields) == 1 else ():
+        inner = decoded(value.strip()) if isinstance(value, str) else value
+        if isinstance(inner, Mapping) and expected in inner:
+            return {str(key): each for key, each in inner.items()}
+    return fields
+
+
+def _items(value: object, depth: int) -> Iterator[str]:
+    if depth > _DEEPEST or value is None:
+        return
+    if isinstance(value, str) and (inner := decoded(value.strip())) != value.strip():
+        yield from _items(inner, depth + 1)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _items(each, depth + 1)
+    elif isinstance(value, Mapping):
+        yield "; ".join(f"{key}: {', '.join(_items(each, depth + 1))}" for key, each in value.items())
+    else:
+        for line in str(value).splitlines():
+            bullet = _BULLET.match(line)
+            yield " ".join(line[bullet.end() if bullet else 0 :].split())
+
+
+def _text(value: object) -> str:
+    text = " ".join(filter(None, _items(value, 0)))
+    return "" if _PLACEHOLDER.fullmatch(text) else _shortened(text, _TEXT_CHARACTERS)
+
+
+def _shortened(text: str, characters: int) -> str:
+    text = text.encode(errors="replace").decode()  # half of a surrogate pair can be neither stored nor sent
+    return text if len(text) <= characters else text[: characters - 1] + "…"

@@ -1,0 +1,153 @@
+"""Takes each rule from advice to refusal to the end of the turn."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from enum import StrEnum
+from typing import Any
+
+from ..settings import Mode
+from .calls import OUR_TOOLS, Call
+from .novelty import Novelty, Observation
+from .results import Result
+from .rules import IN_ORDER_OF_PRIORITY, DeadEnd, Rule, Stop
+from .rules.dead_end import Attempt
+from .situation import Situation
+
+_REFUSED_STEPS = 2
+
+
+class Action(StrEnum):
+    ADVISE = "advise"
+    REFUSE = "refuse"
+    END = "end"
+
+
+@dataclass(frozen=True)
+class Intervention:
+    rule: str
+    action: Action
+    applied: bool
+    """False for what would have happened in enforce mode."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    notes: tuple[str, ...] = ()
+    stop: Stop | None = None
+
+
+class Ladder:
+    """The policy for one turn. `carried` is what `carry` gave at the end of the phase before."""
+
+    def __init__(self, turn: Situation, carried: Mapping[str, Any] | None = None) -> None:
+        carried = carried or {}
+        self.turn = turn
+        self._rules = [_restored(rule(turn), carried.get(rule.name)) for rule in IN_ORDER_OF_PRIORITY]
+        self._dead_end = next(rule for rule in self._rules if isinstance(rule, DeadEnd))
+        self._novelty = Novelty(carried.get("seen", ()))
+        self._refused_steps: Counter[str] = Counter(carried.get("refused_steps", {}))
+        self._reported_in_vain: bool = carried.get("reported_in_vain", False)
+        self._last_advice: dict[str, str | None] = {}
+        self._interventions: list[Intervention] = []
+        self._batch: Sequence[str] = ()
+        self._observed: list[Observation] = []
+        self._refusers: set[str] = set()
+        self._reported_this_step = False
+
+    def before_step(self) -> Decision:
+        self._close_step()
+        for rule in self._rules:
+            ignored = self._refused_steps[rule.name] >= _REFUSED_STEPS
+            if stop := rule.after_refusals() if ignored else rule.stop():
+                if self._intervene(rule, Action.END):
+                    return Decision(stop=stop)
+                rule.start_afresh()
+                del self._refused_steps[rule.name]
+        return Decision(notes=tuple(note for rule in self._rules if (note := self._advice_of(rule))))
+
+    def model_asked_for(self, tools: Sequence[str]) -> None:
+        self._batch = tools
+        self.turn.streak += bool(tools)
+        if self.turn.steps_since_checkpoint is not None:
+            self.turn.steps_since_checkpoint += 1
+
+    def refusal(self, call: Call, *, nested: bool = False) -> str | None:
+        """No note reaches a script, so a call `nested` in one is held only to the rules that give none."""
+        if call.tool in OUR_TOOLS:
+            return None
+        for rule in self._rules:
+            may_refuse = not rule.gives_notice or (rule.name in self._last_advice and not nested)
+            if may_refuse and (objection := rule.objection(call, self._batch)):
+                if rule.name not in self._refusers:
+                    self._refusers.add(rule.name)
+                    self._intervene(rule, Action.REFUSE)
+                return objection if self.turn.settings.mode == Mode.ENFORCE else None
+        return None
+
+    def tool_returned(self, call: Call, result: Result) -> None:
+        self._observed.append(self._novelty.observe(call, result))
+
+    def checkpoint_written(self) -> None:
+        self.turn.streak = self.turn.steps_since_checkpoint = 0
+        self._refusers.discard("checkpoint")
+        del self._refused_steps["checkpoint"]
+        for rule in self._rules:
+            rule.answered()
+
+    def not_found_reported(self) -> tuple[list[Attempt], bool]:
+        """The searches that it closes, and whether nothing new was found since the report before."""
+        self._reported_this_step = True
+        self._last_advice[self._dead_end.name] = None  # the tool's answer says that they are closed
+        progressed = any(seen.is_progress for seen in self._observed)
+        return self._dead_end.close(), self._reported_in_vain and not progressed
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return list(dict.fromkeys(self._dead_end.attempts))
+
+    def take_interventions(self) -> list[Intervention]:
+        taken, self._interventions = self._interventions, []
+        return taken
+
+    def carry(self) -> dict[str, Any]:
+        self._close_step()
+        return {
+            **{rule.name: asdict(rule.memory) for rule in self._rules if rule.memory is not None},
+            "seen": self._novelty.remembered,
+            "refused_steps": {name: n for name, n in self._refused_steps.items() if name != "checkpoint"},
+            "reported_in_vain": self._reported_in_vain,
+        }
+
+    def _close_step(self) -> None:
+        if any(seen.is_progress for seen in self._observed):
+            # Where nothing is enforced, work goes on past a checkpoint that was never written.
+            self._refused_steps = Counter(checkpoint=self._refused_steps["checkpoint"])
+            self._reported_in_vain = False
+        self._refused_steps.update(self._refusers)
+        self._reported_in_vain |= self._reported_this_step
+        for name in self._refusers:
+            self._last_advice[name] = None  # so that the note is repeated
+        for rule in self._rules:
+            rule.observe(self._observed)
+        self._batch, self._observed, self._refusers, self._reported_this_step = (), [], set(), False
+
+    def _advice_of(self, rule: Rule) -> str | None:
+        advice = rule.advice()
+        is_repeat = advice == self._last_advice.get(rule.name)
+        if advice or rule.name in self._last_advice:
+            self._last_advice[rule.name] = advice
+        return advice if advice and not is_repeat and self._intervene(rule, Action.ADVISE) else None
+
+    def _intervene(self, rule: Rule, action: Action) -> bool:
+        mode = self.turn.settings.mode
+        applied = mode == Mode.ENFORCE or (mode == Mode.ADVISE and action == Action.ADVISE)
+        self._interventions.append(Intervention(rule.name, action, applied))
+        return applied
+
+
+def _restored(rule: Rule, saved: Mapping[str, Any] | None) -> Rule:
+    if saved and rule.memory is not None:
+        known = {each.name for each in fields(rule.memory)}  # another plugin version may have saved it
+        rule.memory = replace(rule.memory, **{key: value for key, value in saved.items() if key in known})
+    return rule

@@ -1,0 +1,104 @@
+"""Runs the policy over a transcript: what would it have done there?"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..settings import Mode, Settings
+from .calls import CHECKPOINT, REPORT_NOT_FOUND, Call, read_call
+from .ladder import Action, Ladder
+from .results import read_result
+from .situation import Situation, Surface
+
+Message = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Replayed:
+    step: int
+    """Counted through the whole transcript, from 1."""
+    rule: str
+    action: Action
+
+
+@dataclass
+class _Step:
+    number: int
+    calls: list[tuple[str, Call]]
+    results: dict[str, object]
+
+
+def replay(
+    messages: Iterable[Message],
+    settings: Settings,
+    allowance: int | None = None,
+    surface: Surface = Surface.CHAT,
+) -> list[Replayed]:
+    """Each user message begins a request. Every checkpoint that is asked for counts as written."""
+    enforced = replace(settings, mode=Mode.ENFORCE)
+    return [
+        intervention
+        for turn in _turns(messages, settings.dead_end.search_tools)
+        for intervention in _replay_turn(turn, Situation(enforced, surface, allowance))
+    ]
+
+
+def _replay_turn(steps: Sequence[_Step], turn: Situation) -> Iterator[Replayed]:
+    ladder = Ladder(turn)
+    for step in steps:
+        stop = ladder.before_step().stop
+        before = ladder.take_interventions()
+        yield from (Replayed(step.number, each.rule, each.action) for each in before)
+        if stop:
+            return
+        asking = {each.rule for each in before}
+        if "reserve" in asking and turn.surface.has_next_turn:
+            turn.used = 0  # it yielded, and the next phase began
+        if asking & {"checkpoint", "reserve"}:
+            ladder.checkpoint_written()
+        _run(step, ladder)
+        yield from (Replayed(step.number, each.rule, each.action) for each in ladder.take_interventions())
+
+
+def _run(step: _Step, ladder: Ladder) -> None:
+    turn = ladder.turn
+    turn.used += 1
+    ladder.model_asked_for([call.tool for _, call in step.calls])
+    for call_id, call in step.calls:
+        if call.tool == CHECKPOINT:
+            ladder.checkpoint_written()
+        elif call.tool == REPORT_NOT_FOUND:
+            ladder.not_found_reported()
+        if not ladder.refusal(call) and call_id in step.results:
+            ladder.tool_returned(call, read_result(call, step.results[call_id]))
+    spend = turn.spend
+    turn.spend = replace(spend, model_calls=spend.model_calls + 1, tool_calls=spend.tool_calls + len(step.calls))
+
+
+def _turns(messages: Iterable[Message], search_tools: Sequence[str]) -> Iterator[list[_Step]]:
+    turn: list[_Step] = []
+    number = 0
+    for message in messages:
+        role = message.get("role")
+        if role == "user" and turn:
+            yield turn
+            turn = []
+        elif role == "assistant":
+            number += 1
+            calls = [_call(each, search_tools) for each in message.get("tool_calls") or ()]
+            turn.append(_Step(number, calls, {}))
+        elif role == "tool" and turn:
+            turn[-1].results[str(message.get("tool_call_id"))] = _text(message.get("content"))
+    yield turn
+
+
+def _call(sent: Message, search_tools: Sequence[str]) -> tuple[str, Call]:
+    function = sent["function"]
+    return str(sent.get("id")), read_call(str(function["name"]), function.get("arguments"), search_tools)
+
+
+def _text(content: object) -> object:
+    is_parts = isinstance(content, list) and all(isinstance(part, dict) and "text" in part for part in content)
+    if isinstance(content, list) and is_parts:
+        return "\n".join(str(part["text"]) for part in content)
+    return "" if content is None else content

@@ -1,0 +1,55 @@
+"""What a rule can say. The ladder decides when it is heard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..calls import Call
+from ..novelty import Observation
+from ..situation import Situation
+
+
+@dataclass(frozen=True)
+class Stop:
+    rule: str
+    why: str
+    """For the user; it completes "I stopped because"."""
+    yields: bool = False
+    """The turn is over, but the request need not be."""
+
+
+class Rule:
+    name: ClassVar[str]
+    gives_notice: ClassVar[bool] = True
+    """It refuses nothing before one of its notes has reached the model."""
+    memory: Any = None
+    """A dataclass of counters and hashes, if the rule has any that carry over to the next phase."""
+
+    def __init__(self, turn: Situation) -> None:
+        self.turn = turn
+
+    def observe(self, step: Sequence[Observation]) -> None:
+        """Sees the calls that ran in a step."""
+
+    def stop(self) -> Stop | None:
+        """Ends the turn before the next step."""
+        return None
+
+    def advice(self) -> str | None:
+        """A note for the next step. It must never urge the model to stop or hurry."""
+        return None
+
+    def objection(self, call: Call, batch: Sequence[str]) -> str | None:
+        """Why the call was not run, and the way forward. It is stored, so it speaks of the past."""
+        return None
+
+    def after_refusals(self) -> Stop:
+        return Stop(self.name, "I kept making calls that were refused")
+
+    def answered(self) -> None:
+        """A checkpoint was written."""
+
+    def start_afresh(self) -> None:
+        """The rule ended the turn, but the mode let it go on."""
+        if self.memory is not None:
+            self.memory = type(self.memory)()

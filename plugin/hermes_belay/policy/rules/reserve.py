@@ -1,0 +1,38 @@
+"""Ends a turn in good order before Hermes's allowance does."""
+
+from ..situation import Situation, Surface
+from .base import Rule, Stop
+
+RESERVED_STEPS = 3
+
+
+class Reserve(Rule):
+    name = "reserve"
+    _overruled = False
+
+    def stop(self) -> Stop | None:
+        left = steps_left(self.turn)
+        if left is None or left > 1 or self._overruled:
+            return None
+        return Stop(self.name, f"this turn has used its {self.turn.allowance} steps", yields=True)
+
+    def advice(self) -> str | None:
+        left = steps_left(self.turn)
+        if left is None or left > RESERVED_STEPS:
+            return None
+        if not self.turn.has_tools:
+            return f"This turn has {left} steps left. An answer can say what is done and what remains."
+        follows = "the work goes on from it" if self.turn.surface.has_next_turn else "that state is handed back"
+        return (
+            f"This turn has {left} steps left. If the work is complete, give the final answer. Otherwise "
+            f'call checkpoint with decision "yield", what is done and what remains; {follows}.'
+        )
+
+    def start_afresh(self) -> None:
+        self._overruled = True
+
+
+def steps_left(turn: Situation) -> int | None:
+    """A Kanban worker needs one more step than others to leave: it blocks its card first."""
+    left = turn.steps_left
+    return left - 1 if left is not None and turn.surface == Surface.KANBAN else left

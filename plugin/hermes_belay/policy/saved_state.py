@@ -1,0 +1,43 @@
+"""A checkpoint: where a piece of work stands."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+
+class Choice(StrEnum):
+    FINISH = "finish"
+    DELEGATE = "delegate"
+    YIELD = "yield"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    decision: Choice
+    done: tuple[str, ...] = ()
+    remaining: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    next_step: str = ""
+    question: str = ""
+    by_plugin: bool = False
+
+    @property
+    def has_work_left(self) -> bool:
+        """The plugin writes one only in the middle of work, even when it cannot name what remains."""
+        return bool(self.remaining or self.question or self.by_plugin)
+
+    def stands_where(self, other: "Checkpoint | None") -> bool:
+        return other is not None and self._standing() == other._standing()
+
+    def with_each_text(self, change: Callable[[str], str]) -> "Checkpoint":
+        return replace(
+            self,
+            done=tuple(map(change, self.done)),
+            remaining=tuple(map(change, self.remaining)),
+            evidence=tuple(map(change, self.evidence)),
+            next_step=change(self.next_step),
+            question=change(self.question),
+        )
+
+    def _standing(self) -> tuple[set[str], set[str]]:
+        return {item.casefold() for item in self.done}, {item.casefold() for item in self.remaining}

@@ -1,0 +1,54 @@
+"""The facts about a turn that the rules read."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ..settings import Settings
+from .spend import Spend
+
+_SMALLEST_MANAGED_ALLOWANCE = 10
+
+
+class Surface(StrEnum):
+    CHAT = "chat"
+    GOAL = "goal"
+    TERMINAL = "terminal"
+    """The interactive CLI and TUI."""
+    ONE_SHOT = "one_shot"
+    """`hermes chat -q`, the API server, and whatever else gets one answer."""
+    CRON = "cron"
+    SUBAGENT = "subagent"
+    KANBAN = "kanban"
+
+    @property
+    def has_next_turn(self) -> bool:
+        """Whether anyone or anything picks the work up after a `yield`."""
+        return self in (Surface.CHAT, Surface.GOAL, Surface.TERMINAL)
+
+    @property
+    def is_delegated(self) -> bool:
+        return self in (Surface.SUBAGENT, Surface.KANBAN)
+
+
+@dataclass
+class Situation:
+    settings: Settings
+    surface: Surface = Surface.CHAT
+    allowance: int | None = None
+    used: int = 0
+    """Steps of the allowance that are gone; refunded ones are not."""
+    streak: int = 0
+    steps_since_checkpoint: int | None = None
+    has_tools: bool = True
+    """Whether the model can call `checkpoint` and `report_not_found`."""
+    spend: Spend = field(default_factory=Spend)
+    grant_left: int | None = None
+    """Model calls that a subagent may still make."""
+    promised: int = 0
+    """Model calls that the request's other subagents may still make."""
+
+    @property
+    def steps_left(self) -> int | None:
+        if self.allowance is None or self.allowance < _SMALLEST_MANAGED_ALLOWANCE:
+            return None
+        return self.allowance - self.used

@@ -1,0 +1,82 @@
+"""Requests, and the background work that belongs to each."""
+
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from .schema import RequestStatus
+from .writer import upsert
+
+
+@dataclass(frozen=True)
+class RequestRow:
+    id: str
+    profile: str
+    platform: str
+    session_id: str
+    session_key: str
+    started_at: float
+    updated_at: float
+    limits: str
+    origin: str | None = None
+    status: str = RequestStatus.RUNNING
+    end_reason: str | None = None
+    reported: bool = False
+    goal_paused: bool = False
+    waited_seconds: float = 0
+    waiting_since: float | None = None
+    model_calls: int = 0
+    tool_calls: int = 0
+    tokens: int = 0
+    subagents: int = 0
+    phases: int = 0
+    loop_state: str = "{}"
+
+    def seconds_at(self, now: float) -> float:
+        """Its age, without the time that it has waited for people."""
+        return max(0.0, (self.waiting_since or now) - self.started_at - self.waited_seconds)
+
+
+@dataclass(frozen=True)
+class Link:
+    request_id: str
+    turn_id: str
+    blocked_at: float | None = None
+
+
+_SELECT = f"SELECT {', '.join(each.name for each in fields(RequestRow))} FROM requests"
+
+
+def find(db: sqlite3.Connection, request_id: str) -> RequestRow | None:
+    return next(iter(where(db, "id = ?", request_id)), None)
+
+
+def latest_in(db: sqlite3.Connection, profile: str, session_key: str) -> RequestRow | None:
+    newest = "profile = ? AND session_key = ? ORDER BY started_at DESC LIMIT 1"
+    return next(iter(where(db, newest, profile, session_key)), None)
+
+
+def where(db: sqlite3.Connection, condition: str, *values: object) -> list[RequestRow]:
+    return [RequestRow(*row) for row in db.execute(f"{_SELECT} WHERE {condition}", values)]
+
+
+def settle(
+    db: sqlite3.Connection, known: RequestRow, added: Mapping[str, float], changed: Mapping[str, Any]
+) -> RequestRow:
+    """Applies one process's share to a request that several may be working on, and gives the total."""
+    assignments = [*(f"{name} = {name} + ?" for name in added), *(f"{name} = ?" for name in changed)]
+    update = f"UPDATE requests SET {', '.join(assignments) or 'id = id'} WHERE id = ?"
+    if (added or changed) and not db.execute(update, [*added.values(), *changed.values(), known.id]).rowcount:
+        upsert(db, "requests", vars(known))
+    return find(db, known.id) or known
+
+
+def link(db: sqlite3.Connection, work_id: str, to: Link) -> None:
+    upsert(db, "links", {"work_id": work_id, **vars(to)})
+
+
+def link_of(db: sqlite3.Connection, work_id: str) -> Link | None:
+    query = "SELECT request_id, turn_id, blocked_at FROM links WHERE work_id = ?"
+    row = db.execute(query, (work_id,)).fetchone()
+    return Link(*row) if row else None

@@ -1,0 +1,37 @@
+"""Telemetry rows."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from .liveness import is_alive
+from .schema import ExitReason
+from .writer import upsert
+
+Row = tuple[str, Mapping[str, object]]
+"""A table's name and a row for it."""
+
+
+def write(db: sqlite3.Connection, rows: Iterable[Row]) -> bool:
+    for table, row in rows:
+        upsert(db, table, row)
+    return True
+
+
+def close_killed(db: sqlite3.Connection, root_home: Path) -> None:
+    owners = db.execute("SELECT DISTINCT process_id FROM turns WHERE ended_at IS NULL").fetchall()
+    update = "UPDATE turns SET ended_at = updated_at, exit_reason = ? WHERE ended_at IS NULL AND process_id = ?"
+    for (process_id,) in owners:
+        if not is_alive(root_home, process_id):
+            db.execute(update, (ExitReason.KILLED, process_id))
+
+
+def unsettled_tool(db: sqlite3.Connection, request_id: str) -> str | None:
+    """A tool that may have changed something, whose result a dead process never saw."""
+    query = """
+        SELECT tool FROM tool_calls JOIN turns ON turns.id = turn_id
+        WHERE request_id = ? AND exit_reason = ? AND mutating AND outcome IS NULL
+          AND surface != 'kanban'
+    """
+    row = db.execute(query, (request_id, ExitReason.KILLED)).fetchone()
+    return str(row[0]) if row else None

@@ -1,0 +1,1 @@
+"""What the plugin says, to the model and to people."""

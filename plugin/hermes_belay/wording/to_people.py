@@ -1,0 +1,107 @@
+"""Milestones and reports. Whatever a model wrote goes through `safe` first."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from ..policy.rules.dead_end import Attempt
+from ..policy.saved_state import Checkpoint
+from ..policy.sequel import Sequel
+from ..policy.situation import Surface
+
+SILENCE = "NO_REPLY"
+"""The gateway posts nothing for this answer."""
+RESTARTED = "Hermes restarted in the middle of this work. Reply `continue` to pick it up again."
+NOT_CONTINUED = "I could not start the next phase by myself. Reply `continue` to go on."
+CONTINUE_QUESTION = "Go on with the next phase?"
+
+_MOST_ATTEMPTS = 15
+_TO_GO_ON = {
+    Surface.CHAT: "To go on, reply `continue` or say what to change; a new message gets a new budget.",
+    Surface.GOAL: "The goal is paused. To go on, use `/goal resume` and send a message.",
+    Surface.TERMINAL: "To go on, type `continue` or say what to change.",
+    Surface.ONE_SHOT: "To go on, resume this session or ask again with what remains.",
+    Surface.CRON: "The job runs again at its next time. To get further, narrow it or raise its limits.",
+    Surface.SUBAGENT: "What remains has not been done; the parent may do it or report it.",
+    Surface.KANBAN: "To go on, ask for what remains in a new message.",
+}
+_AFTER_MILESTONE = {
+    Sequel.ASK: "Waiting for your go-ahead: press Continue, or reply `continue`.",
+    Sequel.PERSON: "Reply `continue` to go on.",
+}
+
+
+@dataclass(frozen=True)
+class NotFound:
+    looking_for: str
+    claimed: Sequence[str]
+    """The attempts as the model put them."""
+    observed: Sequence[Attempt]
+
+
+@dataclass(frozen=True)
+class Voice:
+    safe: Callable[[str], str]
+    surface: Surface
+
+    def progress(self, checkpoint: Checkpoint) -> str:
+        latest = f"Done: {self.safe(checkpoint.done[-1])}. " if checkpoint.done else ""
+        upcoming = checkpoint.next_step or "".join(checkpoint.remaining[:1]) or "the answer"
+        return f"Still working. {latest}Next: {self.safe(upcoming)}"
+
+    def milestone(self, checkpoint: Checkpoint, sequel: Sequel, phase: int) -> str:
+        closing = _AFTER_MILESTONE.get(sequel, "")
+        if checkpoint.question:
+            closing = f"**Question:** {self.safe(checkpoint.question)}"
+        elif sequel == Sequel.NEXT_PHASE:
+            closing = f"Going on with phase {phase + 1}."
+        title = f"**Milestone {phase}**" if self.surface == Surface.CHAT else "**Milestone**"
+        return _paragraphs(title, *self._state(checkpoint), closing)
+
+    def report(self, why: str, checkpoint: Checkpoint) -> str:
+        question = f"**Question:** {self.safe(checkpoint.question)}" if checkpoint.question else ""
+        opening = f"**INCOMPLETE.** I stopped because {why}."
+        return _paragraphs(opening, *self._state(checkpoint), question, _TO_GO_ON[self.surface])
+
+    def with_attempts(self, text: str, dead_ends: Iterable[NotFound]) -> str:
+        """Adds the attempts that the text does not already name."""
+        return _paragraphs(text, *(part for each in dead_ends for part in self._attempts(each, text)))
+
+    def _attempts(self, dead_end: NotFound, told: str) -> list[str]:
+        told = told.casefold()
+        queries = [attempt.query.casefold() for attempt in dead_end.observed if attempt.query]
+        empty = [_named(each) for each in dead_end.observed if not each.failed and each.query.casefold() not in told]
+        empty += [
+            claim
+            for claim in dead_end.claimed
+            if claim.casefold() not in told and not any(query in claim.casefold() for query in queries)
+        ]
+        failed = [_named(attempt) for attempt in dead_end.observed if attempt.failed]
+        subject = f" for {self.safe(dead_end.looking_for)}" if dead_end.looking_for else ""
+        return [
+            self._section(f"Searched{subject}, and found nothing", _at_most(empty)),
+            self._section("Could not search", _at_most(failed)),
+        ]
+
+    def _state(self, checkpoint: Checkpoint) -> list[str]:
+        unknown = ("The rest of the request; no plan was written down.",) if checkpoint.by_plugin else ()
+        return [
+            self._section("Done", checkpoint.done),
+            self._section("Evidence", checkpoint.evidence),
+            self._section("Remaining", checkpoint.remaining or unknown),
+        ]
+
+    def _section(self, title: str, items: Sequence[str]) -> str:
+        return "\n".join([f"**{title}:**", *(f"• {self.safe(item)}" for item in items)]) if items else ""
+
+
+def _named(attempt: Attempt) -> str:
+    return f'"{attempt.query}" with {attempt.tool}'
+
+
+def _at_most(items: list[str]) -> list[str]:
+    extra = len(items) - _MOST_ATTEMPTS
+    return [*items[:_MOST_ATTEMPTS], f"and {extra} more"] if extra > 0 else items
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
