@@ -44,8 +44,8 @@ def recorded_view(root_home: Path, selection: Selection = EVERYTHING, profiles: 
         at_any_time = replace(selection, since=EVERYTHING.since, until=EVERYTHING.until)
         running = Recorded(db, root_home, at_any_time, profiles).running()
         lists = {
-            "longest": _request_ids(recorded, "steps", _LONGEST),
-            "latest": _request_ids(recorded, "started_at", _LATEST),
+            "longest": _request_ids(recorded, "GROUP BY request_id ORDER BY sum(steps) DESC", _LONGEST),
+            "latest": _request_ids(recorded, "ORDER BY started_at DESC", _LATEST),
         }
         alerts = recorded.alerts(_ALERTS)
         shown = [*lists["longest"], *lists["latest"], *(turn.request_id for turn in running)]
@@ -83,7 +83,7 @@ def _common(source: str) -> View:
 
 
 def _request_ids(recorded: Recorded, order: str, count: int) -> list[str]:
-    rows = recorded.select("request_id", f"ORDER BY {order} DESC LIMIT ?", count * 8)
+    rows = recorded.select("request_id", f"{order} LIMIT ?", count * 8)
     return list(dict.fromkeys(str(name) for (name,) in rows))[:count]
 
 

@@ -105,8 +105,8 @@ def test_env_files_as_editors_save_them(tmp_path, encoding):
     assert read_env(tmp_path / ".env") == {"A": "1", "B": "café #2", "C": "10"}
 
 
-def test_variables_the_old_max_turns_and_managed_settings_apply(path, tmp_path, monkeypatch):
-    path.write_text("max_turns: ${TURNS}\nagent:\nmodel: ${NOT_SET_ANYWHERE}\napprovals: {mode: smart}")
+def test_variables_and_managed_settings_apply(path, tmp_path, monkeypatch):
+    path.write_text("agent:\n  max_turns: ${TURNS}\nmodel: ${NOT_SET_ANYWHERE}\napprovals: {mode: smart}")
     (tmp_path / ".env").write_text("TURNS=150")
     (tmp_path / "managed").mkdir()
     (tmp_path / "managed/config.yaml").write_text("approvals: {mode: manual}")

@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,11 @@ from belay_upgrade.config.reading import decode_config, parse_config
 from belay_upgrade.config.rewriting import CannotRewrite, rewrite
 from belay_upgrade.config.splicing import inline
 from belay_upgrade.errors import BadInput, NeedsOperator
+
+# A changed line in flow style can hold other keys.
+_SECRET_VALUE = re.compile(
+    r"""((?:key|token|secret|password|authorization)["']?: *)("[^"]*"|'[^']*'|[^,}#]+)""", re.IGNORECASE
+)
 
 Key = str | Sequence[str]
 """Dotted, or a sequence of names where one holds a dot."""
@@ -45,7 +51,8 @@ class ConfigEdit:
     def diff(self) -> list[str]:
         """Without context lines, since a neighbour may hold a secret."""
         before, after = decode_config(self._saved, self.path).splitlines(), self._text.splitlines()
-        return list(difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm=""))
+        lines = difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm="")
+        return [_SECRET_VALUE.sub(r"\1***", line) for line in lines]
 
     def require_savable(self) -> None:
         if read_small_file(self.path) != self._saved:  # the gateway writes to this file too

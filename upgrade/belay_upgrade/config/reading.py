@@ -26,8 +26,6 @@ def read_config(path: Path) -> dict[str, Any]:
 def read_profile_config(profile_home: Path) -> dict[str, Any]:
     """What Hermes makes of it, short of its defaults. `${VAR}` is filled in, so it may hold secrets."""
     config = read_config(profile_home / "config.yaml")
-    if "max_turns" in config and lookup(config, "agent.max_turns") is None:  # its place in older releases
-        config = merged(config, {"agent": {"max_turns": config.pop("max_turns")}})
     env = {**os.environ, **read_env(profile_home / ".env")}
     if os.access(managed_dir() / "config.yaml", os.R_OK):
         config = merged(config, read_config(managed_dir() / "config.yaml"))

@@ -7,6 +7,7 @@ from typing import Literal
 from belay_upgrade.config import ConfigEdit
 from belay_upgrade.enable.plugin_folder import PluginFolder
 from belay_upgrade.install import Profile, belay_dir, changing, running_gateway
+from belay_upgrade.ledger import Ledger
 from hermes_belay import __version__
 
 
@@ -76,6 +77,7 @@ class Plan:
 
     def apply(self) -> list[Outcome]:
         with changing(self.home):
+            Ledger(self.home).require_at_rest()
             self._check()
             return [change.apply() for change in self.changes]
 

@@ -1,0 +1,84 @@
+"""Writes a `state.db` row by row, for sizes and damage that a real gateway cannot be made to write."""
+
+import itertools
+import json
+import random
+import sqlite3
+from contextlib import closing, contextmanager
+
+START = 1_780_000_000.0
+_TABLES = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE schema_version (version INTEGER);
+INSERT INTO schema_version VALUES (16);
+CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT, parent_session_id TEXT,
+    started_at REAL, ended_at REAL, end_reason TEXT, api_call_count INTEGER);
+CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, tool_call_id TEXT,
+    tool_calls TEXT, timestamp REAL);
+CREATE INDEX by_session ON messages (session_id, timestamp);
+"""
+SUMMARY = "[CONTEXT COMPACTION — REFERENCE ONLY] So far. --- respond below, not the summary above ---"
+EXHAUSTION = "You've reached the maximum number of tool-calling iterations allowed."
+
+
+class Writer:
+    def __init__(self, db):
+        self.db = db
+        self.now = START
+        self._ids = itertools.count()
+
+    def session(self, name, *, platform="slack", calls=0, parent=None, parent_ended_by=None, config=None):
+        self.now += 1
+        self.db.execute(
+            "UPDATE sessions SET ended_at = ?, end_reason = ? WHERE id = ? AND ? IS NOT NULL",
+            (self.now, parent_ended_by, parent, parent_ended_by),
+        )
+        row = (name, platform, json.dumps(config), parent, self.now, calls)
+        self.db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, NULL, NULL, ?)", row)
+        self.name = name
+
+    def row(self, role, content, call_id=None, calls=None):
+        self.now += 1
+        row = (self.name, role, content, call_id, calls, self.now)
+        self.db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+
+    def step(self, *uses, call_id=None):
+        """Each use is a tool, its arguments and its result."""
+        ids = [call_id or f"call_{next(self._ids):024}" for _ in uses]
+        calls = [
+            {"id": name, "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+            for name, (tool, arguments, _) in zip(ids, uses, strict=True)
+        ]
+        self.row("assistant", "", calls=json.dumps(calls))
+        for name, (_, _, result) in zip(ids, uses, strict=True):
+            self.row("tool", json.dumps(result), name)
+
+    def turn(self, steps, *, request="Please do this.", text="a line"):
+        self.row("user", request)
+        for number in range(steps - 1):
+            self.step(("read_file", {"path": f"src/{number}.py"}, {"content": f"{self.now} {text}"}))
+        self.row("assistant", "Done.")
+
+
+@contextmanager
+def writing(home):
+    home.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(home / "state.db")) as db, db:
+        db.executescript(_TABLES)
+        yield Writer(db)
+
+
+def busy_bot(home, times=1):
+    """815 sessions (or a multiple) with a mean near 29 calls: 41 reach 100, 13 reach 140 and 6 reach 150."""
+    rng = random.Random(815)
+    lengths = [
+        *[150] * 6,
+        *[144] * 7,
+        *[115] * 28,
+        *(min(int(rng.expovariate(1 / 24)) + 1, 99) for _ in range(774)),
+    ]
+    with writing(home) as writer:
+        for number, calls in enumerate(rng.sample(lengths * times, 815 * times)):
+            writer.session(f"session-{number}", calls=calls)
+            writer.turn(calls, text="x = compute(y)\n" * 100)
+            writer.now += 3000

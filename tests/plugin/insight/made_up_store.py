@@ -1,0 +1,148 @@
+"""Writes a `belay.db` row by row, for sizes and dates that a test cannot wait for."""
+
+import itertools
+import json
+import random
+import sqlite3
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
+
+from hermes_belay import __version__
+from hermes_belay.store.liveness import hold_life_sign
+from hermes_belay.store.paths import create_private, database_path
+from hermes_belay.store.schema import migrate
+
+_BLANKS = {"TEXT": "", "INTEGER": 0, "REAL": 0}
+_TOOLS = ["terminal"] * 4 + ["read_file"] * 3 + ["patch", "patch", "web_search"]
+
+
+class Writer:
+    def __init__(self, db, home, held):
+        self.db, self._home, self._held = db, home, held
+        self._ids = itertools.count()
+        self._required = {}
+        self.rng = random.Random(7)
+
+    def insert(self, table, **values):
+        if table not in self._required:
+            columns = self.db.execute(f"PRAGMA table_info({table})")
+            self._required[table] = {name: _BLANKS[kind] for _, name, kind, needed, *_ in columns if needed}
+        values = self._required[table] | values
+        marks = ", ".join("?" * len(values))
+        self.db.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})", [*values.values()])
+
+    def living_process(self, **values):
+        self._held.enter_context(hold_life_sign(self._home, "alive"))
+        defaults = {"profile": "default", "plugin_version": __version__, "probes": "{}", "reachable": "{}"}
+        self.insert("processes", id="alive", **(defaults | values))
+
+    def turn(self, steps, exit_reason="answered", *, at=None, outcomes=None, pace=6.0, **values):
+        """With `outcomes`, a function of the step, its steps and calls are written too."""
+        name, at = f"turn-{next(self._ids)}", at or time.time() - 60 - steps * pace
+        request = values.setdefault("request_id", f"request-{name}")
+        if not self.db.execute("SELECT 1 FROM requests WHERE id = ?", (request,)).fetchone():
+            self.insert("requests", id=request, status="done" if exit_reason else "running")
+        batches = steps - (exit_reason in ("answered", "yielded"))
+        tools, ended = (
+            self._steps(name, steps, batches, at, pace, outcomes) if outcomes else ({}, at + steps * pace)
+        )
+        defaults = {
+            "profile": "default",
+            "platform": "slack",
+            "session_id": f"session-{name}",
+            "mode": "enforce",
+            "cause": "message",
+            "allowance": 150,
+            "max_streak": min(batches, 40),
+            "tokens": steps * 21_000,
+            "batches": batches,
+            "tool_calls": batches,
+            "calls_by_tool": json.dumps(tools),
+        }
+        times = {"started_at": at, "updated_at": ended, "ended_at": exit_reason and ended}
+        self.insert("turns", id=name, steps=steps, exit_reason=exit_reason, **times, **(defaults | values))
+        self.last = {"turn_id": name, "request_id": request, "at": ended}
+        return self
+
+    def checkpoint(self, step, decision, done, remaining):
+        lists = {"done": json.dumps(done), "remaining": json.dumps(remaining), "evidence": "[]"}
+        self.insert(
+            "checkpoints", id=str(next(self._ids)), step=step, decision=decision, **self.last, **lists
+        )
+        return self
+
+    def event(self, step, kind, name="", action=None, detail=None):
+        place = {"turn_id": self.last["turn_id"], "at": self.last["at"], "step": step}
+        self.insert("events", **place, kind=kind, name=name, action=action, detail=detail, applied=1)
+        return self
+
+    def _steps(self, name, steps, batches, at, pace, outcomes):
+        tools = Counter()
+        for step in range(1, steps + 1):
+            self.insert("steps", turn_id=name, step=step, started_at=at)
+            if step <= batches:
+                outcome = outcomes(step)
+                tool = "search_slack" if outcome == "empty" else self.rng.choice(_TOOLS)
+                hashes = {"arguments_hash": str(step), "result_hash": str(step), "outcome": outcome}
+                self.insert("tool_calls", turn_id=name, number=step, step=step, tool=tool, **hashes)
+                tools[tool] += 1
+            at += pace * self.rng.uniform(0.3, 1.7)
+        return tools, at
+
+    def mostly_fine(self, _step):
+        return self.rng.choices(["found", "error"], [9, 1])[0]
+
+
+@contextmanager
+def writing(home):
+    """A process that it calls living stays so until the block ends; each write is visible at once."""
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "config.yaml").touch()
+    create_private(database_path(home))
+    with closing(sqlite3.connect(database_path(home), isolation_level=None)) as db, ExitStack() as held:
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
+        migrate(db)
+        yield Writer(db, home, held)
+
+
+def busy_month(writer, turns):
+    rng, now = writer.rng, time.time()
+    rare = ["yielded", "question", "not_found", "dead_end", "interrupted", "provider_error"]
+    writer.db.execute("BEGIN")
+    for number in range(turns):
+        steps = min(int(rng.lognormvariate(2.2, 1.1)) + 1, rng.randint(100, 147))
+        reason = "yielded" if steps > 100 else rng.choices(["answered", *rare], [86, 4, 3, 2, 1, 3, 1])[0]
+        at = now - 3600 - (turns - number) / turns * 30 * 86_400
+        is_shown = steps > 100 or number > turns - 30
+        writer.turn(steps, reason, at=at, outcomes=writer.mostly_fine if is_shown else None)
+    writer.db.execute("COMMIT")
+
+
+def showcase(writer):
+    """One request in three phases with two children, a dead end, and two turns under way."""
+    fine, start = writer.mostly_fine, time.time() - 5 * 3600
+    request = {"request_id": "launch", "session_id": "20260730_091502_7f3a1c", "outcomes": fine}
+    child = {**request, "cause": "subagent", "platform": "subagent", "allowance": 50}
+    writer.turn(62, "yielded", at=start, **request).event(41, "intervention", "checkpoint", "advise")
+    writer.checkpoint(41, "finish", ["market research"], ["two reports", "app", "deployment"])
+    writer.checkpoint(61, "yield", ["research", "both reports"], ["app", "deployment", "screenshot"])
+    writer.turn(108, "yielded", at=writer.last["at"] + 2, cause="phase", **request).event(66, "compression")
+    for step, left in ((41, "API routes"), (82, "tests")):
+        writer.event(step, "intervention", "checkpoint", "advise").checkpoint(step, "finish", [], [left])
+    writer.checkpoint(107, "yield", ["app builds, tests pass"], ["deployment", "screenshot"])
+    writer.event(105, "alert", "allowance_70", detail="A slack turn has used 105 of its 150 steps.")
+    ended = writer.last["at"]
+    writer.turn(31, at=start + 450, **child)
+    writer.turn(
+        14,
+        "not_found",
+        at=start + 455,
+        **(child | {"outcomes": lambda step: "empty" if step > 4 else "found"}),
+    )
+    writer.event(8, "intervention", "dead_end", "advise").event(10, "intervention", "dead_end", "refuse")
+    writer.turn(27, at=ended + 2, cause="phase", **request)
+    writer.living_process()
+    writer.turn(112, None, process_id="alive", outcomes=fine)
+    writer.event(105, "alert", "allowance_70", detail="A slack turn has used 105 of its 150 steps.")
+    writer.turn(12, None, process_id="alive", outcomes=lambda step: "empty", platform="cron")

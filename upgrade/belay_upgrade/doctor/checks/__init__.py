@@ -1,0 +1,23 @@
+"""A check is a function that yields findings and passes. To add one, write it and list it here."""
+
+from belay_upgrade.doctor.checks import allowance, checkout, guardrails, keys, limits, plugin, reach, settings
+
+OF_THE_INSTALL = (checkout.carried_commits, checkout.deployed_commit)
+OF_EACH_PROFILE = (
+    guardrails.switches,
+    guardrails.thresholds,
+    guardrails.loop_caps,
+    limits.retries,
+    limits.subagents,
+    plugin.installed,
+    plugin.loaded,
+    plugin.capabilities,
+    settings.spelling,
+    settings.controls,
+    settings.kanban_worker,
+    reach.platforms,
+    reach.cron_jobs,
+    keys.ignored,
+    keys.env_file,
+    allowance.max_turns,
+)

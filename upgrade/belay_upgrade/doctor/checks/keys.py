@@ -1,0 +1,92 @@
+"""What the operator wrote and this Hermes does not read."""
+
+import codecs
+import difflib
+from collections.abc import Iterator
+from typing import Any
+
+from belay_upgrade.config import lookup
+from belay_upgrade.config.files import read_small_file
+from belay_upgrade.doctor.checks.guardrails import SECTION as GUARDRAILS
+from belay_upgrade.doctor.finding import Finding, Results, Severity
+from belay_upgrade.doctor.subject import Bot, whole_number
+
+# Elsewhere, deeper keys are often names of the operator's own choosing.
+_CHECKED_SECTIONS = (
+    *("agent", "approvals", "compression", "delegation", "plugins"),
+    *(GUARDRAILS, f"{GUARDRAILS}.warn_after", f"{GUARDRAILS}.hard_stop_after", f"{GUARDRAILS}.loop_caps"),
+)
+_RIGHT_PLACES = {
+    "max_turns": "agent",
+    "api_max_retries": "agent",
+    "max_iterations": "delegation",
+    GUARDRAILS: "",
+    **dict.fromkeys(("hard_stop_enabled", "hard_stop_after", "warn_after", "loop_caps"), GUARDRAILS),
+    **dict.fromkeys(("max_web_searches", "max_subagents"), f"{GUARDRAILS}.loop_caps"),
+}
+_CHECKED_ELSEWHERE = {"belay", "plugins.belay", f"{GUARDRAILS}.loop_caps"}
+_NO_EFFECT = "The default applies, and not what you meant."
+
+
+def ignored(bot: Bot) -> Results:
+    for section in ("", *_CHECKED_SECTIONS):
+        written, known = (
+            lookup(each, section) if section else each for each in (bot.config, bot.hermes.defaults)
+        )
+        if isinstance(written, dict):
+            if isinstance(known, dict) or section == "plugins":
+                yield from _in_section(bot, section, written, known or {})
+        elif written is not None:
+            message, fix = f"{section} is not a section.", "Write `key: value` lines under it."
+            yield Finding("ignored-key", Severity.ERROR, message, _NO_EFFECT, fix)
+
+
+def env_file(bot: Bot) -> Results:
+    path = bot.profile.home / ".env"
+    content = read_small_file(path)
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    first_line = content.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0].strip()
+    if content.startswith(codecs.BOM_UTF8) and b"=" in first_line and not first_line.startswith(b"#"):
+        why = "Hermes takes the mark as part of the first variable's name, so that variable is not set."
+        fix = "Save it as UTF-8 without the mark, or begin it with a comment line."
+        yield Finding("env-file", Severity.WARNING, f"{path} begins with a byte order mark.", why, fix)
+    elif is_utf16 and not bot.hermes.at_least("0.19.1"):
+        why = f"Hermes {bot.hermes.version} garbles its first variable."
+        yield Finding("env-file", Severity.WARNING, f"{path} is UTF-16.", why, "Save it as UTF-8.")
+
+
+def _in_section(bot: Bot, section: str, written: dict[Any, Any], known: dict[str, Any]) -> Iterator[Finding]:
+    for name, value in written.items():
+        key = f"{section}.{name}".lstrip(".")
+        if name in known:
+            if section.startswith(GUARDRAILS) and not _is_usable(value, known[name], section):
+                fix = f"Write a value such as {str(known[name]).lower()}."
+                yield Finding(
+                    "ignored-key", Severity.WARNING, f"Hermes cannot use the value of {key}.", _NO_EFFECT, fix
+                )
+        elif key in _CHECKED_ELSEWHERE:
+            continue
+        elif _RIGHT_PLACES.get(name, section) != section:
+            fix = f"Move it to {f'{_RIGHT_PLACES[name]}.{name}'.lstrip('.')}."
+            yield Finding(
+                "ignored-key", Severity.WARNING, f"The gateway does not read {key}.", _NO_EFFECT, fix
+            )
+        # The defaults supply every nested guardrail key, and these outrank the flat spellings.
+        elif section.startswith(GUARDRAILS) or not bot.hermes.mentions(str(name)):
+            close = difflib.get_close_matches(str(name), known, n=1)
+            yield Finding(
+                "ignored-key",
+                Severity.WARNING if close or section else Severity.INFO,
+                f"Hermes {bot.hermes.version} ignores {key}.",
+                _NO_EFFECT,
+                f"Did you mean {close[0]}?"
+                if close
+                else "Remove it, unless a plugin or another version reads it.",
+            )
+
+
+def _is_usable(value: Any, default: Any, section: str) -> bool:
+    if value is None or type(default) is not int:
+        return True
+    number = whole_number(value)
+    return number is not None and number >= (0 if section.endswith("loop_caps") else 1)

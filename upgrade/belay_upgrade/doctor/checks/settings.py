@@ -1,0 +1,70 @@
+"""The plugin's own settings."""
+
+from belay_upgrade.config import lookup, read_profile_config
+from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
+from belay_upgrade.doctor.subject import Bot
+from belay_upgrade.enable.planning import SETTINGS_KEY
+from belay_upgrade.enable.plugin_folder import NAME
+from belay_upgrade.install import find_profiles
+from hermes_belay.settings import Mode, defaults
+
+_SETTING_NAMES = {name.partition(".")[0] for name in defaults()} | {"platforms", "settings"}
+_WRONG_PLACES = (NAME, f"plugins.{NAME}", f"plugins.entries.{NAME}", "plugins.entries.hermes-belay")
+_DEFAULT_APPLIES = "The default applies, and not what you meant."
+
+
+def spelling(bot: Bot) -> Results:
+    for warning in bot.configured.warnings:
+        fix = f"Correct it under {SETTINGS_KEY}."
+        yield Finding("setting", Severity.WARNING, f"Plugin setting {warning}", _DEFAULT_APPLIES, fix)
+    for place in _WRONG_PLACES:
+        section = lookup(bot.config, place)
+        for name in section if isinstance(section, dict) else ():
+            if name in _SETTING_NAMES and f"{place}.{name}" != SETTINGS_KEY:
+                message = f"{place}.{name} is not where the plugin reads it."
+                yield Finding(
+                    "setting", Severity.WARNING, message, _DEFAULT_APPLIES, f"Move it to {SETTINGS_KEY}."
+                )
+
+
+def controls(bot: Bot) -> Results:
+    if not bot.is_enabled:
+        return
+    settings = bot.configured.on("slack")
+    if settings.mode != Mode.ENFORCE:
+        yield Finding(
+            "mode",
+            Severity.INFO,
+            f"The plugin is in {settings.mode} mode.",
+            "It ends no turn, so a loop or a spent allowance gets no report of what is done and what remains.",
+            "See what it would have done with `hermes-belay turns`, then run `hermes-belay enable --mode enforce`.",
+        )
+    elif not (settings.request.max_model_calls or settings.request.max_tokens):
+        key = f"{SETTINGS_KEY}.request.max_model_calls"
+        why = "Phases, subagents and goals each get a fresh allowance, so nothing bounds what one request costs."
+        yield Finding("request-budget", Severity.WARNING, "Requests have no budget.", why, f"Set {key}: 600.")
+    else:
+        yield Passed("mode", "The plugin enforces its rules, and a turn that it ends gets a visible report.")
+    if not (settings.checkpoint.streak or settings.checkpoint.budget_ratio):
+        why, fix = (
+            "A long turn saves nothing on the way.",
+            f"Remove the zeros under {SETTINGS_KEY}.checkpoint.",
+        )
+        yield Finding("checkpoints", Severity.WARNING, "Checkpoints are switched off.", why, fix)
+
+
+def kanban_worker(bot: Bot) -> Results:
+    name = bot.configured.on("slack").delegate.kanban_profile
+    if not (name and bot.is_enabled):
+        return
+    worker = next((each for each in find_profiles(bot.profile.home) if each.name == name), None)
+    if worker is None:
+        message = f"delegate.kanban_profile names {name}, and there is no such profile."
+        fix = f"Run `hermes profile create {name}`, then `hermes-belay enable`."
+        yield Finding("kanban-profile", Severity.ERROR, message, "Delegated work never starts.", fix)
+    elif NAME not in str(lookup(read_profile_config(worker.home), "plugins.enabled")):
+        message = f"The Kanban profile {name} does not have the plugin enabled."
+        why = "Its workers are outside the request's budget."
+        yield Finding(
+            "kanban-profile", Severity.WARNING, message, why, f"Run `hermes-belay enable --profile {name}`."
+        )

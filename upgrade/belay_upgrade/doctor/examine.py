@@ -1,0 +1,67 @@
+"""Runs every check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from belay_upgrade.config.splicing import inline
+from belay_upgrade.doctor.checks import OF_EACH_PROFILE, OF_THE_INSTALL
+from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
+from belay_upgrade.doctor.subject import Bot, Hermes
+from belay_upgrade.enable import chosen_profiles
+from belay_upgrade.install import find_install, root_home
+from belay_upgrade.ledger import Ledger
+from hermes_belay.errors import BadInput as UnreadableStore
+from hermes_belay.insight.processes import LoadedPlugin, loaded_plugins
+from hermes_belay.store.reader import reading
+
+
+@dataclass
+class Report:
+    hermes_version: str
+    findings: list[Finding] = field(default_factory=list)
+    """The gravest first."""
+    passed: list[Passed] = field(default_factory=list)
+
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.severity == Severity.ERROR for finding in self.findings)
+
+    def add(self, results: Results, profile: str | None = None) -> None:
+        for result in results:
+            if isinstance(result, Passed):
+                self.passed.append(replace(result, profile=profile))
+            else:
+                spelt_out = ", ".join(f"{key}: {inline(value)}" for key, value in result.changes.items())
+                self.findings.append(replace(result, profile=profile, fix=result.fix or f"Set {spelt_out}."))
+        self.findings.sort(key=lambda finding: list(Severity).index(finding.severity))
+
+
+def examine(
+    home: Path, profile_names: Sequence[str] = (), checkout: Path | None = None, python: Path | None = None
+) -> Report:
+    profiles = chosen_profiles(home, profile_names)
+    Ledger(home).require_at_rest()  # half way through a switch there may be no Hermes to ask
+    hermes = Hermes(find_install(home, checkout, python))
+    report = Report(hermes.version)
+    processes = _processes(root_home(home), report)
+    for install_check in OF_THE_INSTALL:
+        report.add(install_check(hermes))
+    for profile in profiles:
+        bot = Bot(hermes, profile, processes)
+        for check in OF_EACH_PROFILE:
+            report.add(check(bot), profile.name)
+    return report
+
+
+def _processes(root: Path, report: Report) -> list[LoadedPlugin] | None:
+    try:
+        with reading(root) as db:
+            return loaded_plugins(db, root)
+    except UnreadableStore as error:
+        problem, _, way_out = str(error).rpartition("; ")
+        why = "Without its store the plugin records nothing and continues no phase."
+        report.findings.append(
+            Finding("store", Severity.ERROR, f"{problem}.", why, f"{way_out.capitalize()}.")
+        )
+        return None

@@ -1,0 +1,103 @@
+"""The facts that the checks look at."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from packaging.version import InvalidVersion, Version
+
+from belay_upgrade.carry import applied_patches
+from belay_upgrade.config import lookup, read_config, read_env, read_profile_config
+from belay_upgrade.enable.plugin_folder import NAME
+from belay_upgrade.install import Install, Profile, run_snippet, running_gateway
+from hermes_belay.insight.processes import LoadedPlugin
+from hermes_belay.settings import Mode, parse_settings, settings_in
+
+_ASK = """
+import hermes_constants, os
+from hermes_cli.config import DEFAULT_CONFIG
+result = [os.path.dirname(hermes_constants.__file__), DEFAULT_CONFIG]
+"""
+_SOURCES = ("agent", "cron", "gateway", "hermes_cli", "plugins", "tools", "tui_gateway")
+_TRUE, _FALSE = {"1", "true", "yes", "on", "enabled"}, {"0", "false", "no", "off", "disabled"}
+
+
+class Hermes:
+    def __init__(self, install: Install) -> None:
+        self.install = install
+        self.version = install.version
+        root, defaults = run_snippet(install.python, _ASK)
+        self.root = Path(root)
+        self.defaults: dict[str, Any] = defaults
+        self.patches = applied_patches(self.root)
+
+    def at_least(self, version: str) -> bool:
+        try:
+            return Version(self.version).release >= Version(version).release
+        except InvalidVersion:
+            return True
+
+    def mentions(self, key: str) -> bool:
+        """Hermes reads many keys that its defaults do not list, and none that its source does not name."""
+        return any(f"{quote}{key}{quote}".encode() in source for source in self._sources for quote in "\"'")
+
+    @cached_property
+    def _sources(self) -> list[bytes]:
+        files = [*self.root.glob("*.py"), *(f for name in _SOURCES for f in (self.root / name).rglob("*.py"))]
+        return [file.read_bytes() for file in files if os.access(file, os.R_OK)]
+
+
+@dataclass
+class Bot:
+    """One profile."""
+
+    hermes: Hermes
+    profile: Profile
+    processes: list[LoadedPlugin] | None
+    """Of all profiles; None if the store cannot be read."""
+
+    def __post_init__(self) -> None:
+        self.written = read_config(self.profile.config_path)
+        self.config = read_profile_config(self.profile.home)
+        self.env = read_env(self.profile.home / ".env")
+        self.configured = parse_settings(settings_in(self.config))
+        self.gateway = running_gateway(self.profile.home)
+
+    @property
+    def loaded(self) -> LoadedPlugin | None:
+        """The plugin in this profile's gateway."""
+        pid = self.gateway.pid if self.gateway else None
+        return next((process for process in self.processes or () if process.pid == pid), None)
+
+    @property
+    def is_enabled(self) -> bool:
+        return NAME in self.listed("plugins.enabled") and NAME not in self.listed("plugins.disabled")
+
+    @property
+    def is_enforcing(self) -> bool:
+        return self.is_enabled and self.configured.on("slack").mode == Mode.ENFORCE
+
+    def value(self, key: str) -> Any:
+        return lookup(self.config, key, lookup(self.hermes.defaults, key))
+
+    def listed(self, key: str) -> list[Any]:
+        value = self.value(key)
+        return value if isinstance(value, list) else []
+
+    def flag(self, key: str) -> bool:
+        """As Hermes's guardrails read a switch."""
+        value = self.value(key)
+        if isinstance(value, int | float):
+            return bool(value)
+        word = str(value).strip().lower()
+        return word in _TRUE if word in _TRUE | _FALSE else bool(lookup(self.hermes.defaults, key))
+
+
+def whole_number(value: Any) -> int | None:
+    """As Hermes reads one: with `int`, so "150" is a number and "1,000" is not."""
+    try:
+        return int(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
