@@ -19,8 +19,9 @@ _IGNORED = "/venv/\n__pycache__/\n*.egg-info/\n.env\nnode_modules/\n"
 
 
 def make_upstream(repository: Path) -> None:
+    pip = [find_uv_bin(), "tool", "run", "--quiet", f"--python={sys.executable}", "pip"]
     with tempfile.TemporaryDirectory(prefix="belay-releases-") as folder, ThreadPoolExecutor() as pool:
-        trees = list(pool.map(lambda version: _source_tree(version, Path(folder, version)), TAGS))
+        trees = list(pool.map(lambda version: _source_tree(pip, version, Path(folder, version)), TAGS))
         repository.mkdir(parents=True)
         git(repository, "init", "--bare", "--initial-branch=main")
         git(repository, "config", "uploadpack.allowFilter", "true")
@@ -43,9 +44,8 @@ def git(folder: Path, *arguments: str) -> str:
     return run_program(["git", *identity, *arguments], cwd=folder, env=env).strip()
 
 
-def _source_tree(version: str, folder: Path) -> Path:
+def _source_tree(pip: list[str], version: str, folder: Path) -> Path:
     download = ["download", "--quiet", "--no-deps", "--no-binary=hermes-agent", f"--dest={folder}"]
-    pip = [find_uv_bin(), "tool", "run", "--quiet", f"--python={sys.executable}", "pip"]
     run_program([*pip, *download, f"hermes-agent=={version}"])
     with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4

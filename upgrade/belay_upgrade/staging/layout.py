@@ -21,14 +21,12 @@ def require_known_layout(install: Install) -> None:
     checkout = require_checkout(install)
     require_owner(checkout)
     if (install.home / ".managed").exists():
-        raise BadInput(
-            f"{install.home}/.managed says that a package manager owns the install; upgrade with it"
-        )
+        raise BadInput(f"{install.home}/.managed says that a package manager owns the install; use that")
     venv = venv_of(install.python)
     if venv is None or venv.is_symlink() or venv.parent.resolve() != checkout.resolve():
         raise BadInput(
             f"the environment of {install.python} is not a folder directly inside {checkout}, and "
-            f"hermes-belay switches no other kind; make one at {checkout / 'venv'}, as Hermes's installer does"
+            f"hermes-belay switches no other kind; make one at {checkout / 'venv'}, as the installer does"
         )
     dist = installed(venv).get(HERMES)
     source = editable_source(dist) if dist else None

@@ -1,0 +1,56 @@
+"""One install is built and staged for the whole session. Each test finds it old, running and gated."""
+
+import shutil
+
+import pytest
+from filelock import FileLock
+from tests.upgrade.journey.world import HERE, World, succeeded
+
+from belay_regression.sandbox import Sandbox
+from belay_upgrade.demo.scratch_install import make_install
+from belay_upgrade.demo.upstream import NEW, make_upstream
+from belay_upgrade.ledger import Ledger
+from belay_upgrade.switch.journal import save_journal
+
+
+@pytest.fixture(scope="session")
+def upstream(tmp_path_factory, request):
+    """Shared by the processes of a parallel run."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if hasattr(request.config, "workerinput") else base
+    with FileLock(shared / "upstream.lock"):
+        if not (shared / "upstream.git").exists():
+            make_upstream(shared / "upstream.git")
+    return shared / "upstream.git"
+
+
+@pytest.fixture(scope="session")
+def staged_world(upstream, tmp_path_factory):
+    root = tmp_path_factory.mktemp("world")
+    python = make_install(root / "home/.hermes", upstream)
+    # The gateway would write this flag by itself, and drop the config's comments in doing so.
+    config = {"agent": {"max_turns": 150}, "onboarding": {"seen": {"profile_build_offered": True}}}
+    with Sandbox(python, root, config=config, plugins=[HERE / "saboteur"], timeout=300) as sandbox:
+        world = World(sandbox)
+        world.write_config_as_people_do()
+        world.staged = succeeded(world.look("stage", "--to", NEW, "--expect-commits", "3"), "staged")
+        yield world
+    shutil.rmtree(root)
+
+
+@pytest.fixture
+def gated_world(staged_world):
+    """With or without a gateway, for tests that need none or start their own."""
+    world, config = staged_world, staged_world.config.read_bytes()
+    world.pass_gate()
+    yield world
+    world.back_to_the_start()
+    world.config.write_bytes(config)
+    world.env = dict(world.sandbox.env)
+
+
+@pytest.fixture
+def world(gated_world):
+    if not gated_world.pid:
+        gated_world.start_by_hand()
+    return gated_world

@@ -1,0 +1,175 @@
+"""Cutover and rollback of a real gateway that was started by hand."""
+
+import signal
+import subprocess
+import threading
+
+import psutil
+import pytest
+from tests.upgrade.journey.world import BRISKLY, Chat, succeeded
+
+from belay_regression.model import fail, say, use
+from belay_regression.sandbox import Bot
+from belay_upgrade.config import ConfigEdit, lookup, read_config
+from belay_upgrade.database import message_mark
+from belay_upgrade.demo.upstream import NEW, OLD
+from belay_upgrade.watch.idle import occupation
+
+
+def test_up_and_back_and_up_keeps_every_commit_conversation_and_comment(world):
+    chats = [Chat(world.bot, Bot.mention), Chat(world.bot, Bot.dm)]
+    original, variables = world.config.read_text(), psutil.Process(world.pid).environ()
+    messages_before = message_mark(world.home / "state.db")
+    world.env["ONLY_IN_THE_OPERATORS_SHELL"] = "1"
+
+    assert world.cutover()["downtime_seconds"] > 0
+    world.assert_runs(NEW)
+    assert psutil.Process(world.pid).environ() == variables
+    assert message_mark(world.stage.folder / "snapshot/default/state.db") == messages_before
+    assert lookup(read_config(world.config), "approvals.mode") == "manual"
+    assert "# Our bot." in world.config.read_text()
+    assert "_config_version: 33  # Leave this." in world.config.read_text()
+    assert not list(world.home.glob("belay/launch-*"))
+    chats.append(Chat(world.bot, Bot.mention))
+    for chat in chats:
+        chat.go_on()
+    (world.home / "auth.json").write_text('{"refreshed": true}')
+
+    world.rollback()
+    world.assert_runs(OLD)
+    assert world.config.read_text() == original
+    assert world.git("branch", "--show-current") == "main"
+    assert (world.home / "auth.json").read_text() == '{"refreshed": true}'
+    chats.append(Chat(world.bot, Bot.mention))
+    for chat in chats:
+        chat.go_on()
+
+    world.cutover()
+    world.assert_runs(NEW)
+    for chat in chats:
+        chat.go_on()
+
+
+def test_what_the_operator_did_after_the_cutover_survives_the_rollback(world):
+    world.cutover()
+    pid = world.pid
+    assert succeeded(world.upgrade("cutover", *BRISKLY), "live")["downtime_seconds"] == 0
+    assert world.pid == pid
+    config = ConfigEdit(world.config)
+    config.set("agent.max_turns", 300)
+    config.set("approvals.mode", "smart")
+    config.save()
+    world.config.write_text(world.config.read_text() + "# Raised after the upgrade.\n")
+
+    world.git("checkout", "--detach", "HEAD~3")  # where `hermes update` leaves it
+    drifted = world.look("status")
+    assert drifted.code == 1
+    assert f"--pick {world.stage.carry.head[:10]}" in drifted.json["drift"]
+    (world.checkout / "README.md").write_text("a late edit\n")
+
+    notes = world.rollback()["notes"]
+
+    world.assert_runs(OLD)
+    settings = read_config(world.config)
+    assert (settings["agent"]["max_turns"], settings["approvals"]) == (300, {"mode": "smart"})
+    assert (settings["_config_version"], settings.get("session_reset")) == (30, None)
+    assert "# Raised after the upgrade." in world.config.read_text()
+    assert world.git("show", f"{notes[0].split()[-1]}:README.md") == "a late edit"
+    assert "agent.max_turns" in notes[1]
+    pid = world.pid
+    world.rollback()
+    assert world.pid == pid
+
+
+def test_a_turn_in_progress_is_waited_for(world):
+    release = world.sandbox.workdir / "release"
+    wait = use("terminal", command=f"until [ -e {release} ]; do sleep 0.1; done; rm {release}")
+    thread = world.bot.mention("take your time", [wait, say("finished in peace")])
+    thread.wait_for_step(1)
+    pid = world.pid
+
+    refused = world.upgrade("cutover", *BRISKLY, "--idle-timeout", "1")
+
+    assert refused.code == 1
+    assert "has 1 turn in progress" in refused.json["error"]
+    assert (world.pid, world.status["state"]) == (pid, "ready")
+
+    with subprocess.Popen(world.command("cutover", *BRISKLY), env=world.env, stderr=subprocess.PIPE) as waiting:
+        next(line for line in waiting.stderr if line.startswith(b"Waiting: "))
+        second = world.upgrade("cutover", *BRISKLY)
+        assert (second.code, "another hermes-belay command" in second.err) == (1, True)
+        assert world.status["under_way"]
+        release.touch()
+        next(line for line in waiting.stderr if line.startswith(b"Stopping"))
+        waiting.send_signal(signal.SIGHUP)  # the SSH connection drops
+        waiting.stderr.close()
+
+    assert thread.posts[-1].text == "finished in peace"
+    world.assert_runs(NEW)
+    assert world.status["state"] == "live"
+    snapshot = world.stage.folder / "snapshot/default/state.db"
+    assert message_mark(snapshot) == message_mark(world.home / "state.db")
+
+
+def test_a_turn_that_failed_does_not_count_as_in_progress(world):
+    world.bot.mention("fail", [fail(400)]).wait_idle()
+
+    world.bot.wait_until(lambda: occupation(world.profile) is None, "idleness", timeout=60)
+
+
+def test_with_a_quiet_log_the_database_tells_that_a_turn_is_in_progress(world):
+    answered = threading.Event()
+    world.bot.configure({"logging": {"level": "WARNING"}})
+    thread = world.bot.mention("think", lambda call: answered.wait(120) and say("done"))
+
+    try:
+        world.bot.wait_until(lambda: occupation(world.profile) == "has 1 turn in progress", "a turn")
+    finally:
+        answered.set()
+    assert thread.answer() == "done"
+    world.bot.wait_until(lambda: occupation(world.profile) is None, "idleness", timeout=60)
+
+
+def test_a_gateway_that_does_not_start_is_rolled_back(world):
+    chat, config = Chat(world.bot, Bot.mention), world.config.read_bytes()
+    world.sabotage("exit")
+
+    result = world.upgrade("cutover", *BRISKLY)
+
+    assert (result.code, result.json["state"]) == (1, "rolled_back")
+    assert "exited" in result.json["failure"]
+    world.assert_runs(OLD)
+    assert world.config.read_bytes() == config
+    chat.go_on()
+
+
+@pytest.mark.slow
+def test_a_slack_socket_that_never_opens_is_rolled_back(world):
+    outages = world.bot.slack.outages
+    command = world.command("cutover", "--yes", "--start-timeout", "45")
+    outages["apps.connections.open"] = "invalid_auth"
+    with subprocess.Popen(command, env=world.env, stderr=subprocess.PIPE, text=True) as cutover:
+        reason = next((line for line in cutover.stderr if line.startswith("Rolling back")), "")
+        outages.clear()
+        cutover.stderr.read()
+
+    assert cutover.returncode == 1
+    assert "slack" in reason.lower()
+    world.assert_runs(OLD)
+
+
+@pytest.mark.slow
+def test_a_corrupt_database_is_replaced_on_request(world):
+    chat = Chat(world.bot, Bot.mention)
+    world.cutover()
+    world.stop_by_hand()
+    for file in world.home.glob("state.db*"):
+        file.write_bytes(b"not a database" * 100)
+
+    refused = world.upgrade("rollback", "--yes")
+    assert (refused.code, "--restore-database" in refused.err) == (1, True)
+    world.rollback("--restore-database")
+
+    world.assert_runs(OLD)
+    chat.go_on()
+    assert next(world.home.glob("state.db.before-rollback-*/state.db")).read_bytes().startswith(b"not a")

@@ -1,0 +1,147 @@
+"""A real install with a running bot, and the operator's ways of acting on it."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.in_process import Result, belay
+
+from belay_regression.model import say
+from belay_upgrade.demo.upstream import NEW, OLD, git
+from belay_upgrade.install import DEFAULT_PROFILE, Profile, find_install, running_gateway
+from belay_upgrade.ledger import Ledger
+from belay_upgrade.services.process import PlainProcess
+from belay_upgrade.staging.verdict import BoundVerdict, binding_of, save_verdict
+from belay_upgrade.switch.journal import save_journal
+from belay_upgrade.watch.health import ailment
+
+HERE = Path(__file__).parent
+CONFIG_VERSION = 30
+BRISKLY = ("--yes", "--soak", "0", "--start-timeout", "300")
+
+
+class World:
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+        self.bot = sandbox.bot
+        self.home = sandbox.home.path
+        self.checkout = self.home / "hermes-agent"
+        self.config = self.home / "config.yaml"
+        self.profile = Profile(DEFAULT_PROFILE, self.home)
+        self.env = dict(sandbox.env)
+
+    def write_config_as_people_do(self):
+        settings = self.config.read_text()
+        self.config.write_text(f"# Our bot.\n{settings}\n_config_version: {CONFIG_VERSION}  # Leave this.\n")
+
+    def command(self, *arguments, killed=None):
+        program = [HERE / "killed_at.py", *killed] if killed else ["-m", "belay_cli"]
+        return [sys.executable, *map(str, [*program, "upgrade", *arguments, "--home", self.home, "--json"])]
+
+    def upgrade(self, *arguments, killed=None):
+        """In a process of its own, shut in like the gateways that it starts."""
+        command = self.command(*arguments, killed=killed)
+        done = subprocess.run(command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def look(self, *arguments):
+        """For verbs that touch no gateway. They run in this process, which can reach the package index."""
+        return belay("upgrade", *arguments, "--home", self.home, "--json")
+
+    def cutover(self, *arguments):
+        return succeeded(self.upgrade("cutover", *BRISKLY, *arguments), "live")
+
+    def rollback(self, *arguments):
+        return succeeded(self.upgrade("rollback", "--yes", "--start-timeout", "300", *arguments), "rolled_back")
+
+    @property
+    def status(self):
+        return self.look("status").json
+
+    @property
+    def stage(self):
+        return Ledger(self.home).latest.stage
+
+    def pass_gate(self):
+        """Stands in for the gate, which takes minutes. The demo's test runs the real one."""
+        succeeded(self.look("continue"), "staged")
+        save_verdict(self.stage, BoundVerdict(True, {}, binding_of(self.stage)))
+
+    def git(self, *arguments):
+        return git(self.checkout, *arguments)
+
+    @property
+    def pid(self):
+        return gateway.pid if (gateway := running_gateway(self.home)) else None
+
+    def start_by_hand(self, bot=None):
+        bot = bot or self.bot
+        command = self.sandbox.command(*(["--profile", bot.profile] if bot.profile else []), "gateway", "run")
+        with (bot.home.path / "by-hand.log").open("ab") as log:
+            # Through a shell that exits, as with nohup: the gateway is then nobody's child.
+            detached = ["sh", "-c", '"$@" &', "sh", *command]
+            subprocess.run(detached, env=bot.env, cwd=self.sandbox.workdir, stdout=log, stderr=log, check=True)
+        self.wait_healthy(bot)
+
+    def stop_by_hand(self, bot=None):
+        profile = self.profile_of(bot or self.bot)
+        if service := PlainProcess.find(find_install(self.home), profile):
+            service.stop(profile)
+
+    def profile_of(self, bot):
+        return Profile(bot.profile or DEFAULT_PROFILE, bot.home.path)
+
+    def wait_healthy(self, bot=None):
+        bot = bot or self.bot
+        bot.wait_until(lambda: not ailment(self.profile_of(bot), ["slack"]), "a healthy gateway")
+        bot.wait_ready()
+
+    def back_to_the_start(self):
+        (self.home / "sabotage").unlink(missing_ok=True)
+        if Ledger(self.home).switched:
+            self.rollback("--interrupt", "--idle-timeout", "0")
+            save_journal(self.stage, None)
+
+    def sabotage(self, how):
+        (self.home / "sabotage").write_text(how)
+
+    def assert_runs(self, version, bot=None):
+        """By the word of the gateway's own process, and of the checkout and venv on disk."""
+        bot, carry = bot or self.bot, self.stage.carry
+        self.wait_healthy(bot)
+        booted = json.loads(bot.home.read("booted.json"))
+        assert booted["pid"] == running_gateway(bot.home.path).pid
+        assert (booted["code"], booted["package"]) == (version, version)
+        assert Path(booted["file"]).is_relative_to(self.checkout)
+        assert self.git("rev-parse", "HEAD") == {OLD: carry.old_head, NEW: carry.head}[version]
+        assert self.git("log", "-3", "--format=%s").splitlines() == [c.subject for c in carry.commits[::-1]]
+        assert self.git("status", "--porcelain") == ""
+
+
+class Chat:
+    """A conversation that checks, whenever it goes on, that the bot still has all of its own answers."""
+
+    def __init__(self, bot, opening):
+        self.answers = [f"answer 0 in {id(self)}"]
+        self.thread = opening(bot, "hello", [say(self.answers[0])])
+        assert self.thread.answer() == self.answers[0]
+
+    def go_on(self):
+        answer = f"answer {len(self.answers)} in {id(self)}"
+        self.thread.reply("and then?", [say(answer)])
+        assert self.thread.answer() == answer
+        remembered = [each.text for each in self.thread.model.steps[0].messages if each.role == "assistant"]
+        assert [text for text in remembered if text in self.answers] == self.answers
+        self.answers.append(answer)
+
+
+def succeeded(result, state):
+    assert result.code == 0, result.err
+    assert result.json["state"] == state
+    return result.json
+
+
+def was_killed(result):
+    return result.code == -signal.SIGKILL
