@@ -1,15 +1,57 @@
-"""A verdict on the terminal."""
+"""A verdict on the terminal and in files."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from belay_cli import output
+from belay_cli import output, saving
+from belay_upgrade.errors import BadInput
 
 if TYPE_CHECKING:
-    from belay_regression.gate import ScenarioResult, Verdict
+    from belay_regression.gate import Scenario, ScenarioResult, Verdict
 
 _MOST_DETAILS = 3
+
+
+@dataclass(frozen=True)
+class ReportFiles:
+    junit: Path | None
+    markdown: Path | None
+
+    def __post_init__(self) -> None:
+        """Finding out after the run would cost the operator minutes."""
+        for path in (each.expanduser() for each in (self.junit, self.markdown) if each):
+            if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+                raise BadInput(f"cannot write {path}; name a file in a writable folder")
+
+    def save(self, verdict: "Verdict") -> None:
+        from belay_regression.gate import reports
+
+        for path, render in ((self.junit, reports.junit), (self.markdown, reports.markdown)):
+            if path:
+                saving.save(path, render(verdict).encode(), 0o644)
+
+
+def show_list(scenarios: Sequence["Scenario"], *, as_json: bool) -> None:
+    if as_json:
+        output.print_json({"scenarios": [asdict(scenario) for scenario in scenarios]})
+        return
+    rows = [(each.name, each.weight.replace("_", " "), each.summary) for each in scenarios]
+    output.print_table(("Scenario", "Counts as", "Details"), rows)
+    output.say("To run one, or a suite: the same command with `--only NAME` in place of `--list`.")
+
+
+def next_step(verdict: "Verdict", *, staged: bool) -> str:
+    if not verdict.passed:
+        where = " in the staged clone" if staged else ""
+        return f"Next: fix it{where} and run the gate again, or accept a failure with `--waive NAME=REASON`."
+    if not verdict.complete:
+        return "Next: the same without `--only`."
+    return "Next: `hermes-belay upgrade cutover`." if staged else "This build may go live."
 
 
 def show(verdict: "Verdict") -> None:

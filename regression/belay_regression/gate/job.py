@@ -26,11 +26,12 @@ class Job:
 
         own = side == BASELINE and plan.baseline_config is not None
         config = (plan.baseline_config if own else plan.config) or {}
+        plugin = plan.plugin and ((side == BASELINE and plan.baseline_plugin) or plan.plugin)
         shareable = replace(
             plan,
             config=None,
             baseline_config=None,
-            plugin=plan.plugin and plan.plugin.absolute(),
+            plugin=plugin and plugin.absolute(),
             other_plugins=[folder.absolute() for folder in plan.other_plugins],
         )
         return cls(shareable, builds[side], builds.get(BASELINE), harmless(config), api_mode_of(config))

@@ -27,6 +27,8 @@ class GatePlan:
     baseline: Path | None = None
     plugin: Path | None = None
     """The folder of the belay plugin, which is on for both builds."""
+    baseline_plugin: Path | None = None
+    """Only where the baseline has another version of it."""
     config: Mapping[str, Any] | None = None
     """The operator's config.yaml. Only its harmless part is used."""
     baseline_config: Mapping[str, Any] | None = None

@@ -1,0 +1,88 @@
+"""Turns the options of `gate` into a plan, for an install or for bare interpreters."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import hermes_belay
+from belay_cli.options import resolve_home
+from belay_regression.gate import GatePlan, Scenario, Verdict, list_scenarios, run_gate
+from belay_upgrade import gating
+from belay_upgrade.config import read_config
+from belay_upgrade.errors import BadInput
+from belay_upgrade.install import Install, find_install
+from belay_upgrade.ledger import Ledger
+from belay_upgrade.threads import rekey_between
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateRequest:
+    home: Path | None
+    checkout: Path | None
+    python: Path | None
+    baseline_python: Path | None
+    config: Path | None
+    plugin: Path | None
+    no_plugin: bool
+    scenarios: Path | None
+    only: Sequence[str]
+    waivers: Mapping[str, str]
+    fail_fast: bool
+    jobs: int
+    timeout: float
+
+    def __post_init__(self) -> None:
+        if self.baseline_python and not self.python:
+            raise BadInput("--baseline-python needs a Hermes to compare with; add --python")
+        if self.plugin and self.no_plugin:
+            raise BadInput("--plugin and --no-plugin contradict each other; leave one out")
+        if self.config and not self.config.expanduser().is_file():
+            raise BadInput(f"there is no file {self.config}; give --config the path of a config.yaml")
+
+    def is_about_a_stage(self) -> bool:
+        return not self.python and Ledger(self._install().home).pending is not None
+
+    def run(self, progress: Callable[[str], None]) -> Verdict:
+        if self.python:
+            return run_gate(self._adjusted(self._plan_without_stage()), progress)
+        if (self.config or self.plugin or self.no_plugin) and self.is_about_a_stage():
+            raise BadInput(
+                "a stage is gated with the config and the plugin that production will load; "
+                "to try others, name the interpreters with --python and --baseline-python"
+            )
+        return gating.gate_stage(self._install(), progress, self._adjusted)
+
+    def list_scenarios(self) -> list[Scenario]:
+        plan = self._plan_without_stage() if self.python else gating.current_plan(self._install())
+        return list_scenarios(self._adjusted(plan))
+
+    def _install(self) -> Install:
+        return find_install(resolve_home(self.home), self.checkout, self.python)
+
+    def _plan_without_stage(self) -> GatePlan:
+        assert self.python
+        if self.home:
+            return replace(gating.live_plan(self._install()), baseline=self.baseline_python)
+        bundled = Path(hermes_belay.__file__).parent
+        return GatePlan(self.python, self.baseline_python, plugin=bundled, rekey=rekey_between)
+
+    def _adjusted(self, plan: GatePlan) -> GatePlan:
+        if self.config:
+            plan = replace(plan, config=read_config(self.config.expanduser()), baseline_config=plan.config)
+        if self.plugin:
+            plan = replace(plan, plugin=self.plugin.expanduser(), baseline_plugin=plan.plugin)
+        return replace(
+            plan,
+            plugin=None if self.no_plugin else plan.plugin,
+            scenario_dir=self.scenarios.expanduser() if self.scenarios else plan.scenario_dir,
+            only=self.only,
+            waivers=self.waivers,
+            fail_fast=self.fail_fast,
+            jobs=self.jobs,
+            timeout=self.timeout,
+        )
+
+
+def parse_waivers(texts: Iterable[str]) -> dict[str, str]:
+    parts = (text.partition("=") for text in texts)
+    return {name.strip(): reason.strip() for name, _, reason in parts}
