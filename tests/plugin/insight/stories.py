@@ -2,8 +2,9 @@
 
 import signal
 import threading
+from collections import Counter
 
-from belay_regression.model import fail, say, together, use
+from belay_regression.model import Purpose, fail, say, together, use
 
 ALLOWANCE = 24
 CONFIG = {
@@ -93,3 +94,19 @@ STORIES = [
     interrupted,
     killed,
 ]
+
+
+def was_answered(step):
+    return step.reply.status == 200 and step.reply.release is None
+
+
+def figures_seen_by(model, steps):
+    batches = [step.reply.tools for step in steps if step.reply.tools]
+    return {
+        "steps": len(steps),
+        "max_streak": len(batches),
+        "tool_calls": sum(map(len, batches)),
+        "calls_by_tool": Counter(call.name for batch in batches for call in batch),
+        "single_call_batches": sum(len(batch) == 1 for batch in batches),
+        "compressions": len(model.calls_for(Purpose.COMPRESSION)),
+    }
