@@ -14,7 +14,13 @@ from belay_upgrade.ledger import Ledger
 from belay_upgrade.rehearsal.changes import apply
 from belay_upgrade.staging.stage import Choices, Stage
 from belay_upgrade.staging.steps import continue_staging
-from belay_upgrade.staging.verdict import BoundVerdict, binding_of, plugin_under_test, save_verdict
+from belay_upgrade.staging.verdict import (
+    BoundVerdict,
+    binding_of,
+    other_plugins,
+    plugin_under_test,
+    save_verdict,
+)
 from belay_upgrade.threads import rekey_between
 
 
@@ -29,13 +35,19 @@ def gate_stage(
         ledger.require_at_rest()
         if ledger.pending is None:
             progress("Nothing is staged, so the live Hermes goes through the gate as it is")
-            return run_gate(adjust(_live_plan(install)), progress)
+            return run_gate(adjust(live_plan(install)), progress)
         stage = _brought_up_to_date(ledger.pending, progress)
         binding = binding_of(stage)
         verdict = run_gate(adjust(_staged_plan(stage)), progress)
         if verdict.complete or not verdict.passed:
             save_verdict(stage, BoundVerdict(verdict.passed, verdict.to_json(), binding))
         return verdict
+
+
+def current_plan(install: Install) -> GatePlan:
+    """What `gate_stage` would run, as things stand. It takes no lock and stages nothing."""
+    stage = Ledger(install.home).pending
+    return _staged_plan(stage) if stage and stage.rehearsals else live_plan(install)
 
 
 def _brought_up_to_date(stage: Stage, progress: Callable[[str], None]) -> Stage:
@@ -46,13 +58,14 @@ def _brought_up_to_date(stage: Stage, progress: Callable[[str], None]) -> Stage:
     return stage
 
 
-def _live_plan(install: Install) -> GatePlan:
-    scenarios = install.belay_dir / "scenarios"
+def live_plan(install: Install) -> GatePlan:
+    scenarios, profile = install.belay_dir / "scenarios", _main_profile(install)
     return GatePlan(
         candidate=install.python,
         baseline=install.python,
         plugin=plugin_under_test(install),
-        config=read_config(_main_profile(install).config_path),
+        config=read_config(profile.config_path),
+        other_plugins=other_plugins(profile),
         scenario_dir=scenarios if scenarios.is_dir() else None,
         rekey=rekey_between,
     )
@@ -60,7 +73,7 @@ def _live_plan(install: Install) -> GatePlan:
 
 def _staged_plan(stage: Stage) -> GatePlan:
     assert stage.rehearsals
-    live, profile = _live_plan(stage.install), _main_profile(stage.install)
+    live, profile = live_plan(stage.install), _main_profile(stage.install)
     edited = ConfigEdit(profile.config_path)
     apply(stage.rehearsals[profile.name].changes, edited)
     return replace(
@@ -68,7 +81,7 @@ def _staged_plan(stage: Stage) -> GatePlan:
         candidate=stage.python,
         config=edited.data,
         baseline_config=live.config,
-        carried_tests=_own_tests(stage),
+        carried_tests=carried_tests(stage),
     )
 
 
@@ -79,7 +92,7 @@ def _main_profile(install: Install) -> Profile:
     )
 
 
-def _own_tests(stage: Stage) -> list[CarriedTests]:
+def carried_tests(stage: Stage) -> list[CarriedTests]:
     files = carrying.write_own_tests(stage.carry, stage.folder / "own-tests")
     by_commit = groupby(files, lambda file: f"{carrying.short(file.sha)} {file.subject}")
     return [_of_one_commit(label, list(group)) for label, group in by_commit]

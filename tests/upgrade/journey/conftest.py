@@ -9,8 +9,6 @@ from tests.upgrade.journey.world import HERE, World, succeeded
 from belay_regression.sandbox import Sandbox
 from belay_upgrade.demo.scratch_install import make_install
 from belay_upgrade.demo.upstream import NEW, make_upstream
-from belay_upgrade.ledger import Ledger
-from belay_upgrade.switch.journal import save_journal
 
 
 @pytest.fixture(scope="session")

@@ -94,7 +94,9 @@ def test_a_turn_in_progress_is_waited_for(world):
     assert "has 1 turn in progress" in refused.json["error"]
     assert (world.pid, world.status["state"]) == (pid, "ready")
 
-    with subprocess.Popen(world.command("cutover", *BRISKLY), env=world.env, stderr=subprocess.PIPE) as waiting:
+    with subprocess.Popen(
+        world.command("cutover", *BRISKLY), env=world.env, stderr=subprocess.PIPE
+    ) as waiting:
         next(line for line in waiting.stderr if line.startswith(b"Waiting: "))
         second = world.upgrade("cutover", *BRISKLY)
         assert (second.code, "another hermes-belay command" in second.err) == (1, True)

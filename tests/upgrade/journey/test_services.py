@@ -45,7 +45,9 @@ class Managers:
     def systemd(self, *, user=True, bot=None):
         bot = bot or self.world.bot
         unit = f"hermes-gateway-{bot.profile}.service" if bot.profile else UNIT
-        file = self.generate("generate_systemd_unit", (self.home / USER_UNITS if user else self.folder) / unit, bot)
+        file = self.generate(
+            "generate_systemd_unit", (self.home / USER_UNITS if user else self.folder) / unit, bot
+        )
         systemctl = ["systemctl", *["--user"] * user]
         self.run(*systemctl, "start", unit)
         self.undo += [file.unlink, lambda: self.run(*systemctl, "stop", unit)]
@@ -56,7 +58,10 @@ class Managers:
         plist = self.home / "Library/LaunchAgents/ai.hermes.gateway.plist"
         self.generate("generate_launchd_plist", plist, self.world.bot)
         self.run("launchctl", "bootstrap", f"user/{os.getuid()}", plist)
-        self.undo += [plist.unlink, lambda: self.run("launchctl", "bootout", f"user/{os.getuid()}/{plist.stem}")]
+        self.undo += [
+            plist.unlink,
+            lambda: self.run("launchctl", "bootout", f"user/{os.getuid()}/{plist.stem}"),
+        ]
         self.world.wait_healthy()
 
     def supervisord(self):
@@ -177,7 +182,9 @@ def test_a_start_command_that_starts_another_hermes_is_caught(gated_world, manag
 def test_every_profile_moves_together(gated_world, managers):
     """One under systemd, one started by hand and one not running."""
     world = gated_world
-    coder, asleep = (world.sandbox.add_profile(name, plugins=[HERE / "saboteur"]) for name in ("coder", "asleep"))
+    coder, asleep = (
+        world.sandbox.add_profile(name, plugins=[HERE / "saboteur"]) for name in ("coder", "asleep")
+    )
     managers.undo += [lambda: shutil.rmtree(world.home / "profiles"), lambda: world.stop_by_hand(coder)]
     managers.systemd()
     world.start_by_hand(coder)

@@ -54,7 +54,9 @@ class World:
         return succeeded(self.upgrade("cutover", *BRISKLY, *arguments), "live")
 
     def rollback(self, *arguments):
-        return succeeded(self.upgrade("rollback", "--yes", "--start-timeout", "300", *arguments), "rolled_back")
+        return succeeded(
+            self.upgrade("rollback", "--yes", "--start-timeout", "300", *arguments), "rolled_back"
+        )
 
     @property
     def status(self):
@@ -82,7 +84,9 @@ class World:
         with (bot.home.path / "by-hand.log").open("ab") as log:
             # Through a shell that exits, as with nohup: the gateway is then nobody's child.
             detached = ["sh", "-c", '"$@" &', "sh", *command]
-            subprocess.run(detached, env=bot.env, cwd=self.sandbox.workdir, stdout=log, stderr=log, check=True)
+            subprocess.run(
+                detached, env=bot.env, cwd=self.sandbox.workdir, stdout=log, stderr=log, check=True
+            )
         self.wait_healthy(bot)
 
     def stop_by_hand(self, bot=None):

@@ -11,7 +11,7 @@ import git
 import hermes_belay
 from belay_upgrade.enable.plugin_folder import PluginFolder
 from belay_upgrade.environment.inventory import versions
-from belay_upgrade.install import Install
+from belay_upgrade.install import Install, Profile
 from belay_upgrade.records import load_record, save_record
 from belay_upgrade.rehearsal.profile import config_digest
 from belay_upgrade.staging.stage import Stage
@@ -44,7 +44,9 @@ def save_verdict(stage: Stage, verdict: BoundVerdict | None) -> None:
 def binding_of(stage: Stage) -> dict[str, str]:
     clone, profiles = git.Git(stage.clone), stage.install.profiles
     edits = [(name, rehearsal.changes) for name, rehearsal in (stage.rehearsals or {}).items()]
-    plugins = [plugin_under_test(stage.install), *(PluginFolder(profile.home).path for profile in profiles)]
+    plugins = [plugin_under_test(stage.install)]
+    for profile in profiles:
+        plugins += [PluginFolder(profile.home).path, *other_plugins(profile)]
     return {
         "commit": _digest([clone.rev_parse("HEAD"), clone.diff("HEAD", "--no-ext-diff")]),
         "packages": _digest(versions(stage.venv).items()),
@@ -59,9 +61,19 @@ def plugin_under_test(install: Install) -> Path:
     return next((path for path in installed if path.is_dir()), Path(hermes_belay.__file__).parent)
 
 
+def other_plugins(profile: Profile) -> list[Path]:
+    ours = PluginFolder(profile.home).path
+    return sorted(path for path in ours.parent.glob("[!._]*") if path.is_dir() and path != ours)
+
+
 def _files(folder: Path) -> list[tuple[str, bytes]]:
-    paths = (path for path in sorted(folder.rglob("*")) if path.suffix in (".py", ".yaml"))
+    paths = (path for path in sorted(folder.rglob("*")) if _is_plugin_code(path))
     return [(str(path.relative_to(folder)), path.read_bytes()) for path in paths]
+
+
+def _is_plugin_code(path: Path) -> bool:
+    """Some plugins keep their data beside their code, and write to it while the bot runs."""
+    return (path.suffix == ".py" or path.name == "plugin.yaml") and path.is_file()
 
 
 def _digest(items: Iterable[object]) -> str:

@@ -7,6 +7,7 @@ from belay_upgrade.install import running_gateway
 from belay_upgrade.patience import Patience
 from belay_upgrade.services.process import PlainProcess
 from belay_upgrade.staging.stage import Stage
+from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch import preflight
 from belay_upgrade.switch.fleet import Control, find_bots
 from belay_upgrade.switch.journal import Journal, Phase
@@ -44,6 +45,9 @@ class Proposal:
     def _edits(self) -> Iterator[str]:
         for name, rehearsal in (self.stage.rehearsals or {}).items():
             yield from (f"config of {name}: {change}" for change in rehearsal.changes)
+        if verdict := load_verdict(self.stage):
+            waivers = verdict.report.get("waivers", {})
+            yield from (f"the gate's failure of {name} is waived: {why}" for name, why in waivers.items())
 
     def _restores(self) -> Iterator[str]:
         yield "restore the code, the environment, the config and the Slack thread keys"

@@ -14,7 +14,12 @@ def register(ctx):
         return
     home = get_hermes_home()
     package = importlib.metadata.version("hermes-agent")
-    facts = {"pid": os.getpid(), "code": hermes_cli.__version__, "package": package, "file": hermes_cli.__file__}
+    facts = {
+        "pid": os.getpid(),
+        "code": hermes_cli.__version__,
+        "package": package,
+        "file": hermes_cli.__file__,
+    }
     (home / "booted.json").write_text(json.dumps(facts))
     order = home / "sabotage"
     how = order.read_text() if order.exists() and package != "0.17.0" else None
@@ -25,6 +30,8 @@ def register(ctx):
 
 
 def _crash_in_the_soak(home):
-    while not any('"step": "soak"' in path.read_text() for path in home.glob("belay/upgrades/*/journal.json")):
+    while not any(
+        '"step": "soak"' in path.read_text() for path in home.glob("belay/upgrades/*/journal.json")
+    ):
         time.sleep(0.1)
     os._exit(1)
