@@ -1,9 +1,9 @@
 """Carries an install's own commits to another Hermes release, in a separate clone."""
 
 from belay_upgrade.carry.commits import Commit, short
-from belay_upgrade.carry.our_patches import applied_patches
+from belay_upgrade.carry.our_patches import BundledPatch, applied_patches, bundled_patches
 from belay_upgrade.carry.own_tests import OwnTestFile, write_own_tests
-from belay_upgrade.carry.patching import apply_series, export_series
+from belay_upgrade.carry.patching import Applied, Exported, apply_series, export_series
 from belay_upgrade.carry.production import Carried, carried, head_of
 from belay_upgrade.carry.record import load
 from belay_upgrade.carry.result import (
@@ -21,11 +21,14 @@ from belay_upgrade.carry.series import read_series, series_dir
 from belay_upgrade.carry.switch import drift, forget, require_unchanged, switch_back, switch_to
 
 __all__ = [
+    "Applied",
+    "BundledPatch",
     "Carried",
     "CarriedCommit",
     "Carry",
     "Collision",
     "Commit",
+    "Exported",
     "Origin",
     "OwnTest",
     "OwnTestFile",
@@ -34,6 +37,7 @@ __all__ = [
     "Status",
     "applied_patches",
     "apply_series",
+    "bundled_patches",
     "carried",
     "drift",
     "export_series",

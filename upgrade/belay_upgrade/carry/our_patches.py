@@ -1,11 +1,13 @@
 """The optional patches that ship with hermes-belay."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from belay_upgrade.carry.commits import describe
 from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.patch import DoesNotApply, Patch, commit_patch
 from belay_upgrade.carry.result import CarriedCommit, Origin
-from belay_upgrade.carry.series import DoesNotApply, Patch, commit_patch, read_series, series_dir
+from belay_upgrade.carry.series import read_series, series_dir
 from belay_upgrade.errors import BadInput
 
 # Where each patch calls into Hermes. This survives a rebase, which the patch's exact text may not.
@@ -14,6 +16,17 @@ _SIGNS = {
     "execute-code-refund": ("agent/conversation_loop.py", "grant_refunded_step("),
     "edit-clears-failures": ("agent/tool_guardrails.py", "_forget_failures_after_edit("),
 }
+
+
+@dataclass(frozen=True)
+class BundledPatch:
+    name: str
+    applied: bool
+
+
+def bundled_patches(source_root: Path) -> list[BundledPatch]:
+    applied = applied_patches(source_root)
+    return [BundledPatch(name, name in applied) for name in _SIGNS]
 
 
 def applied_patches(source_root: Path) -> set[str]:
@@ -27,12 +40,12 @@ def applied_patches(source_root: Path) -> set[str]:
 
 def patch_commits(clone: Git, old_head: str, target: str) -> list[CarriedCommit]:
     """Those that the install lacks, each made where it applies, to be replayed like any other."""
-    wanted = [patch for patch in read_series(series_dir()).patches if not is_carried(clone, patch, old_head)]
+    wanted = [patch for patch in read_series(series_dir()).patches if not _is_carried(clone, patch, old_head)]
     commits = (describe(clone, _commit(clone, patch, [target, old_head])) for patch in wanted)
     return [CarriedCommit(commit.sha, commit.subject, commit.sha, Origin.PATCH) for commit in commits]
 
 
-def is_carried(git: Git, patch: Patch, commit: str) -> bool:
+def _is_carried(git: Git, patch: Patch, commit: str) -> bool:
     path, sign = _SIGNS[patch.path.stem.split("-", 1)[1]]
     return sign in (git.text(commit, path) or "")
 

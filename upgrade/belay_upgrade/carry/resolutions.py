@@ -7,9 +7,9 @@ from pathlib import Path
 
 from belay_upgrade.carry.backports import changed_lines
 from belay_upgrade.carry.git import Git, encode
+from belay_upgrade.carry.patch import DoesNotApply, Patch, commit_patch, patch_text
 from belay_upgrade.carry.record import write_atomically
 from belay_upgrade.carry.result import Carry
-from belay_upgrade.carry.series import DoesNotApply, Patch, commit_patch, patch_text
 from belay_upgrade.errors import BadInput
 
 FORMAT = 1

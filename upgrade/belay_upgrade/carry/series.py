@@ -2,39 +2,25 @@
 
 import codecs
 import re
-import tempfile
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from belay_upgrade.carry.commits import Authorship, make_commit
-from belay_upgrade.carry.git import Git, GitFailed, decode, encode
+from belay_upgrade.carry.git import Git, decode, encode
+from belay_upgrade.carry.patch import HAS_DIFF, Patch, patch_text
 from belay_upgrade.errors import BadInput
 
 FORMAT = 1
 SERIES = "series"
 MAX_PATCH_BYTES = 100 * 2**20
-_HEADING = re.compile(r"^#\s*(format|base|tree):\s*(\S+)\s*$", re.M)
-_HAS_DIFF = re.compile(r"^(diff --git |@@ -\d)", re.M)
+_HEADING = re.compile(r"^#\s*(format|base):\s*(\S+)\s*$", re.M)
 _FROM_FORMAT_PATCH = re.compile(r"From [0-9a-f]{40} ")
-
-
-@dataclass(frozen=True)
-class Patch:
-    path: Path
-    text: str
 
 
 @dataclass(frozen=True)
 class Series:
     patches: list[Patch]
     base: str | None = None
-    tree: str | None = None
-    """What the patches make of `base`."""
-
-
-class DoesNotApply(Exception):
-    pass
 
 
 def series_dir() -> Path:
@@ -62,7 +48,7 @@ def read_series(place: Path) -> Series:
         )
     names = (re.sub(r"(^|\s)#.*|\s-p1\s*$", "", line).strip() for line in text.splitlines())
     patches = [_read_patch(listing.parent / name) for name in names if name]
-    return Series(patches, heading.get("base"), heading.get("tree"))
+    return Series(patches, heading.get("base"))
 
 
 def write_series(git: Git, base: str, commits: list[str], folder: Path) -> list[Path]:
@@ -74,49 +60,10 @@ def write_series(git: Git, base: str, commits: list[str], folder: Path) -> list[
         path.touch(mode=0o600)
         path.write_bytes(encode(patch_text(git, commit)))
         paths.append(path)
-    tree = git.tree_id(commits[-1] if commits else base)
-    heading = f"# format: {FORMAT}\n# base: {base}\n# tree: {tree}\n"
+    heading = f"# format: {FORMAT}\n# base: {base}\n"
     (folder / SERIES).touch(mode=0o600)
     (folder / SERIES).write_text(heading + "".join(f"{path.name}\n" for path in paths))
     return paths
-
-
-def patch_text(git: Git, commit: str) -> str:
-    """Plumbing, because format-patch obeys a dozen settings that would each spoil the result."""
-    header = git.exact("log", "-1", "--no-notes", "--pretty=email", commit, "--")
-    changes = git.exact("diff-tree", "-r", "-p", "--stat", "--binary", "--full-index", f"{commit}^", commit)
-    return f"{header.rstrip()}\n\n---\n{changes}"
-
-
-def commit_patch(git: Git, patch: Patch, parent: str) -> str:
-    """Makes the patch a commit on `parent`, without touching files, index or refs."""
-    by, changes = _split(git, patch)
-    with git.scratch_index(parent) as scratch:
-        try:
-            if _HAS_DIFF.search(changes):
-                scratch("apply", "--cached", stdin=changes)
-        except GitFailed as error:
-            if re.search("corrupt|malformed|without header|No valid patches|lacks filename", error.reason):
-                raise BadInput(
-                    f"{patch.path} is damaged ({error.reason}); export or fetch it again"
-                ) from None
-            raise DoesNotApply(error.reason) from None
-        return make_commit(git, scratch("write-tree"), parent, by)
-
-
-def is_applied(git: Git, patch: Patch, commit: str) -> bool:
-    with git.scratch_index(commit) as scratch:
-        return scratch.succeeds("apply", "--cached", "--check", "--reverse", stdin=_split(git, patch)[1])
-
-
-def _split(git: Git, patch: Patch) -> tuple[Authorship, str]:
-    with tempfile.TemporaryDirectory(prefix="belay-") as folder:
-        body, changes = Path(folder, "body"), Path(folder, "changes")
-        lines = git("mailinfo", "-b", "--no-scissors", body, changes, stdin=patch.text).split("\n")
-        header = dict(line.split(": ", 1) for line in lines if ": " in line)
-        message = f"{header.get('Subject') or patch.path.stem}\n\n{decode(body.read_bytes())}".rstrip() + "\n"
-        by = Authorship(message, header.get("Author", ""), header.get("Email", ""), header.get("Date", ""))
-        return by, decode(changes.read_bytes())
 
 
 def _read_patch(path: Path) -> Patch:
@@ -127,7 +74,7 @@ def _read_patch(path: Path) -> Patch:
     elif "\n" not in text:
         text = text.replace("\r", "\n")
     is_empty_commit = _FROM_FORMAT_PATCH.match(text) and text.rstrip().endswith("\n---")
-    if not (_HAS_DIFF.search(text) or is_empty_commit):
+    if not (HAS_DIFF.search(text) or is_empty_commit):
         raise BadInput(f"{path} holds no diff; make patches with `patches export` or `git format-patch`")
     return Patch(path, text if text.endswith("\n") else f"{text}\n")
 
