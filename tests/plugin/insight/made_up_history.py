@@ -9,13 +9,13 @@ from contextlib import closing, contextmanager
 START = 1_780_000_000.0
 _TABLES = """
 PRAGMA journal_mode = WAL;
-CREATE TABLE schema_version (version INTEGER);
+CREATE TABLE IF NOT EXISTS schema_version (version INTEGER);
 INSERT INTO schema_version VALUES (16);
-CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT, parent_session_id TEXT,
+CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT, parent_session_id TEXT,
     started_at REAL, ended_at REAL, end_reason TEXT, api_call_count INTEGER);
-CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, tool_call_id TEXT,
+CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, tool_call_id TEXT,
     tool_calls TEXT, timestamp REAL);
-CREATE INDEX by_session ON messages (session_id, timestamp);
+CREATE INDEX IF NOT EXISTS by_session ON messages (session_id, timestamp);
 """
 SUMMARY = "[CONTEXT COMPACTION — REFERENCE ONLY] So far. --- respond below, not the summary above ---"
 EXHAUSTION = "You've reached the maximum number of tool-calling iterations allowed."
@@ -33,14 +33,16 @@ class Writer:
             "UPDATE sessions SET ended_at = ?, end_reason = ? WHERE id = ? AND ? IS NOT NULL",
             (self.now, parent_ended_by, parent, parent_ended_by),
         )
+        columns = "id, source, model_config, parent_session_id, started_at, api_call_count"
         row = (name, platform, json.dumps(config), parent, self.now, calls)
-        self.db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, NULL, NULL, ?)", row)
+        self.db.execute(f"INSERT INTO sessions ({columns}) VALUES (?, ?, ?, ?, ?, ?)", row)
         self.name = name
 
     def row(self, role, content, call_id=None, calls=None):
         self.now += 1
         row = (self.name, role, content, call_id, calls, self.now)
-        self.db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+        columns = "session_id, role, content, tool_call_id, tool_calls, timestamp"
+        self.db.execute(f"INSERT INTO messages ({columns}) VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def step(self, *uses, call_id=None):
         """Each use is a tool, its arguments and its result."""

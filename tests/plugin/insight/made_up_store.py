@@ -57,7 +57,8 @@ class Writer:
             "max_streak": min(batches, 40),
             "tokens": steps * 21_000,
             "batches": batches,
-            "tool_calls": batches,
+            "parallel_batches": batches // 7,
+            "tool_calls": batches + batches // 7,
             "calls_by_tool": json.dumps(tools),
         }
         times = {"started_at": at, "updated_at": ended, "ended_at": exit_reason and ended}
@@ -127,7 +128,8 @@ def showcase(writer):
     writer.turn(62, "yielded", at=start, **request).event(41, "intervention", "checkpoint", "advise")
     writer.checkpoint(41, "finish", ["market research"], ["two reports", "app", "deployment"])
     writer.checkpoint(61, "yield", ["research", "both reports"], ["app", "deployment", "screenshot"])
-    writer.turn(108, "yielded", at=writer.last["at"] + 2, cause="phase", **request).event(66, "compression")
+    writer.turn(108, "yielded", at=writer.last["at"] + 2, cause="phase", compressions=1, **request)
+    writer.event(66, "compression")
     for step, left in ((41, "API routes"), (82, "tests")):
         writer.event(step, "intervention", "checkpoint", "advise").checkpoint(step, "finish", [], [left])
     writer.checkpoint(107, "yield", ["app builds, tests pass"], ["deployment", "screenshot"])

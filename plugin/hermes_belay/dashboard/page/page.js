@@ -4,6 +4,7 @@
   const REFRESH_MILLISECONDS = 10000;
   const SOURCES = { recorded: "Recorded", history: "Hermes's history" };
   const RANGES = { "24h": "24 h", "7d": "7 days", "30d": "30 days", "": "All" };
+  const hasNews = (view) => view.turns || view.error;
   const code = (text) => html("code", {}, text);
 
   function runningTurn(turn, view, show) {
@@ -106,10 +107,12 @@
       draw();
     }
 
+    // With no turns in either source it stays on the recorded ones, which refresh.
     async function start() {
       view = await load(state);
-      if (view.turns || view.error) draw();
-      else await reload({ source: "history" });
+      const history = !hasNews(view) && (await load({ ...state, source: "history" }));
+      if (history && hasNews(history)) view = history;
+      update({ source: view.source });
     }
 
     start();
