@@ -56,7 +56,9 @@ def _fields(arguments: object, expected: str) -> Mapping[str, Any]:
     arguments = decoded(arguments.strip()) if isinstance(arguments, str) else arguments
     if not isinstance(arguments, Mapping):
         return {expected: arguments}
-    fields = {str(key).strip().lower().replace("nextstep", "next_step"): each for key, each in arguments.items()}
+    fields = {
+        str(key).strip().lower().replace("nextstep", "next_step"): each for key, each in arguments.items()
+    }
     # Some models send the whole object as the value of one argument.
     for value in fields.values() if len(fields) == 1 else ():
         inner = decoded(value.strip()) if isinstance(value, str) else value

@@ -82,7 +82,7 @@ class Ladder:
                 if rule.name not in self._refusers:
                     self._refusers.add(rule.name)
                     self._intervene(rule, Action.REFUSE)
-                return objection if self.turn.settings.mode == Mode.ENFORCE else None
+                return objection if self._mode_of(rule) == Mode.ENFORCE else None
         return None
 
     def tool_returned(self, call: Call, result: Result) -> None:
@@ -140,10 +140,13 @@ class Ladder:
         return advice if advice and not is_repeat and self._intervene(rule, Action.ADVISE) else None
 
     def _intervene(self, rule: Rule, action: Action) -> bool:
-        mode = self.turn.settings.mode
+        mode = self._mode_of(rule)
         applied = mode == Mode.ENFORCE or (mode == Mode.ADVISE and action == Action.ADVISE)
         self._interventions.append(Intervention(rule.name, action, applied))
         return applied
+
+    def _mode_of(self, rule: Rule) -> Mode:
+        return Mode.OBSERVE if rule.gives_notice and not self.turn.takes_notes else self.turn.settings.mode
 
 
 def _restored(rule: Rule, saved: Mapping[str, Any] | None) -> Rule:

@@ -72,7 +72,9 @@ def _run(step: _Step, ladder: Ladder) -> None:
         if not ladder.refusal(call) and call_id in step.results:
             ladder.tool_returned(call, read_result(call, step.results[call_id]))
     spend = turn.spend
-    turn.spend = replace(spend, model_calls=spend.model_calls + 1, tool_calls=spend.tool_calls + len(step.calls))
+    turn.spend = replace(
+        spend, model_calls=spend.model_calls + 1, tool_calls=spend.tool_calls + len(step.calls)
+    )
 
 
 def _turns(messages: Iterable[Message], search_tools: Sequence[str]) -> Iterator[list[_Step]]:
@@ -98,7 +100,9 @@ def _call(sent: Message, search_tools: Sequence[str]) -> tuple[str, Call]:
 
 
 def _text(content: object) -> object:
-    is_parts = isinstance(content, list) and all(isinstance(part, dict) and "text" in part for part in content)
+    is_parts = isinstance(content, list) and all(
+        isinstance(part, dict) and "text" in part for part in content
+    )
     if isinstance(content, list) and is_parts:
         return "\n".join(str(part["text"]) for part in content)
     return "" if content is None else content

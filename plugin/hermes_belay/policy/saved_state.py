@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from .calls import digest
+
 
 class Choice(StrEnum):
     FINISH = "finish"
@@ -25,6 +27,10 @@ class Checkpoint:
     def has_work_left(self) -> bool:
         """The plugin writes one only in the middle of work, even when it cannot name what remains."""
         return bool(self.remaining or self.question or self.by_plugin)
+
+    @property
+    def digest(self) -> str:
+        return digest([self.done, self.remaining, self.next_step])
 
     def stands_where(self, other: "Checkpoint | None") -> bool:
         return other is not None and self._standing() == other._standing()

@@ -6,7 +6,7 @@ from enum import StrEnum
 from ..settings import Settings
 from .spend import Spend
 
-_SMALLEST_MANAGED_ALLOWANCE = 10
+SMALLEST_MANAGED_ALLOWANCE = 10
 
 
 class Surface(StrEnum):
@@ -41,6 +41,8 @@ class Situation:
     steps_since_checkpoint: int | None = None
     has_tools: bool = True
     """Whether the model can call `checkpoint` and `report_not_found`."""
+    takes_notes: bool = True
+    """False in an API mode whose requests we cannot edit. Only the limits hold there."""
     spend: Spend = field(default_factory=Spend)
     grant_left: int | None = None
     """Model calls that a subagent may still make."""
@@ -49,6 +51,6 @@ class Situation:
 
     @property
     def steps_left(self) -> int | None:
-        if self.allowance is None or self.allowance < _SMALLEST_MANAGED_ALLOWANCE:
+        if self.allowance is None or self.allowance < SMALLEST_MANAGED_ALLOWANCE:
             return None
         return self.allowance - self.used

@@ -49,7 +49,9 @@ def calls_to_delegate(spend: Spend, limits: Limits, promised: int) -> int | None
 def spawn_obstacle(count: int, spend: Spend, limits: Limits, promised: int) -> str | None:
     if limits.max_subagents and spend.subagents + count > limits.max_subagents:
         left = max(0, limits.max_subagents - spend.subagents)
-        return f"the request had {left} of its {limits.max_subagents} subagents left and {count} were asked for"
+        return (
+            f"the request had {left} of its {limits.max_subagents} subagents left and {count} were asked for"
+        )
     free = calls_to_delegate(spend, limits, promised)
     if free is not None and free < count:
         return f"the request had {free} model calls left to share among {count} subagents"

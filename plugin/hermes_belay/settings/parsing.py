@@ -22,12 +22,14 @@ class Configured:
         """At a terminal a person can steer, so there `enforce` has to be asked for by platform."""
         specific = {**(self.platforms.get("cli", {}) if interactive else {})}
         specific.update(self.platforms.get(platform.lower(), {}))
-        settings = Settings()
-        for name, value in {**self.general, **specific}.items():
-            settings = _with(settings, KEYS[name].path, value)
+        settings = _overridden(Settings(), {**self.general, **specific})
         if interactive and settings.mode == Mode.ENFORCE and "mode" not in specific:
             return replace(settings, mode=Mode.ADVISE)
         return settings
+
+    def refine(self, inherited: Settings, platform: str) -> Settings:
+        """A subagent has its parent's settings, apart from those given for its own platform."""
+        return _overridden(inherited, self.platforms.get(platform, {}))
 
 
 def settings_in(config: object) -> object:
@@ -80,6 +82,12 @@ def _mapping(value: object, name: str, warnings: list[str]) -> dict[str, object]
     if value is not None:
         warnings.append(f"{name} is {reprlib.repr(value)} but must hold keys and values; using the defaults")
     return {}
+
+
+def _overridden(settings: Settings, values: Mapping[str, object]) -> Settings:
+    for name, value in values.items():
+        settings = _with(settings, KEYS[name].path, value)
+    return settings
 
 
 def _with(section: Any, path: tuple[str, ...], value: object) -> Any:

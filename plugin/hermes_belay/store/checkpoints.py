@@ -44,7 +44,9 @@ def close_open(db: sqlite3.Connection, session_ids: Sequence[str]) -> None:
 def open_in(db: sqlite3.Connection, lineage: Sequence[str]) -> Checkpoint | None:
     """`lineage` is a session's id, then those that it had before compressions. The newest adopts the rest."""
     for earlier in lineage[1:]:
-        db.execute("UPDATE checkpoints SET session_id = ? WHERE open AND session_id = ?", (lineage[0], earlier))
+        db.execute(
+            "UPDATE checkpoints SET session_id = ? WHERE open AND session_id = ?", (lineage[0], earlier)
+        )
     return next(reversed(_where(db, "open AND session_id = ?", lineage[0])), None)
 
 

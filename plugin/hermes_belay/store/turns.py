@@ -20,7 +20,9 @@ def write(db: sqlite3.Connection, rows: Iterable[Row]) -> bool:
 
 def close_killed(db: sqlite3.Connection, root_home: Path) -> None:
     owners = db.execute("SELECT DISTINCT process_id FROM turns WHERE ended_at IS NULL").fetchall()
-    update = "UPDATE turns SET ended_at = updated_at, exit_reason = ? WHERE ended_at IS NULL AND process_id = ?"
+    update = (
+        "UPDATE turns SET ended_at = updated_at, exit_reason = ? WHERE ended_at IS NULL AND process_id = ?"
+    )
     for (process_id,) in owners:
         if not is_alive(root_home, process_id):
             db.execute(update, (ExitReason.KILLED, process_id))

@@ -10,8 +10,8 @@ from ..policy.situation import Situation
 PHASE_MARK = re.compile(r"\[belay: phase \d+, ref ([0-9a-f]{32})\]")
 
 _YIELD_RULE = (
-    'When a request asks for several deliverables, work in the order requested, and call checkpoint with "yield" '
-    "after each one but the last. "
+    "When a request asks for several deliverables, work in the order requested, and call checkpoint "
+    'with "yield" after each one but the last. '
 )
 _WORK_RULE = (
     "Put independent tool calls in one step. Run builds and polling as background processes. "

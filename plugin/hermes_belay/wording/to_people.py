@@ -7,12 +7,17 @@ from ..policy.rules.dead_end import Attempt
 from ..policy.saved_state import Checkpoint
 from ..policy.sequel import Sequel
 from ..policy.situation import Surface
+from .inert import inert
 
 SILENCE = "NO_REPLY"
 """The gateway posts nothing for this answer."""
 RESTARTED = "Hermes restarted in the middle of this work. Reply `continue` to pick it up again."
 NOT_CONTINUED = "I could not start the next phase by myself. Reply `continue` to go on."
 CONTINUE_QUESTION = "Go on with the next phase?"
+BUTTON_CONTINUED = "Going on with the next phase."
+BUTTON_STOPPED = "Stopped. Reply to pick the work up again."
+BUTTON_IS_STALE = "This has already been settled."
+HANDED_BACK = "work remains, and there is no next turn here to go on in"
 
 _MOST_ATTEMPTS = 15
 _TO_GO_ON = {
@@ -28,6 +33,21 @@ _AFTER_MILESTONE = {
     Sequel.ASK: "Waiting for your go-ahead: press Continue, or reply `continue`.",
     Sequel.PERSON: "Reply `continue` to go on.",
 }
+
+
+def is_silence(text: str) -> bool:
+    """Whether the model chose to say nothing, as a cron job with no news does."""
+    return "[SILENT]" in text.upper() or text.strip().upper() in (SILENCE, "NO REPLY", "SILENT")
+
+
+def unknown_outcome(tool: str) -> str:
+    return f"Hermes went down during a call of {inert(tool, '')}, and I cannot tell whether it took effect"
+
+
+def bare_report(limit: str) -> str:
+    return (
+        f"**INCOMPLETE.** I stopped because this request has used its {limit}. A new one gets a new budget."
+    )
 
 
 @dataclass(frozen=True)
@@ -48,14 +68,17 @@ class Voice:
         upcoming = checkpoint.next_step or "".join(checkpoint.remaining[:1]) or "the answer"
         return f"Still working. {latest}Next: {self.safe(upcoming)}"
 
-    def milestone(self, checkpoint: Checkpoint, sequel: Sequel, phase: int) -> str:
+    def milestone(self, checkpoint: Checkpoint, sequel: Sequel, phase: int, why: str = "") -> str:
+        """`why` is given when the plugin yielded and the model did not."""
         closing = _AFTER_MILESTONE.get(sequel, "")
         if checkpoint.question:
             closing = f"**Question:** {self.safe(checkpoint.question)}"
         elif sequel == Sequel.NEXT_PHASE:
             closing = f"Going on with phase {phase + 1}."
         title = f"**Milestone {phase}**" if self.surface == Surface.CHAT else "**Milestone**"
-        return _paragraphs(title, *self._state(checkpoint), closing)
+        return _paragraphs(
+            title, f"I paused because {why}." if why else "", *self._state(checkpoint), closing
+        )
 
     def report(self, why: str, checkpoint: Checkpoint) -> str:
         question = f"**Question:** {self.safe(checkpoint.question)}" if checkpoint.question else ""
@@ -69,7 +92,11 @@ class Voice:
     def _attempts(self, dead_end: NotFound, told: str) -> list[str]:
         told = told.casefold()
         queries = [attempt.query.casefold() for attempt in dead_end.observed if attempt.query]
-        empty = [_named(each) for each in dead_end.observed if not each.failed and each.query.casefold() not in told]
+        empty = [
+            _named(each)
+            for each in dead_end.observed
+            if not each.failed and each.query.casefold() not in told
+        ]
         empty += [
             claim
             for claim in dead_end.claimed

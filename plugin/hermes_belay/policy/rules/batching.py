@@ -37,13 +37,15 @@ class Batching(Rule):
         )
 
     def _could_have_been_batched(self, seen: Observation) -> bool:
-        """Polling, paging and following a lead all need the result before. Loops are other rules' business."""
+        """Polling, paging and following a lead all need the result before. Loops are for other rules."""
         if not seen.call.only_reads or seen.call.waits or not seen.is_progress:
             return False
         if not self._recent:
             return True
         before = self._recent[-1]
-        changed = {key: new for key, new in seen.call.arguments.items() if before.call.arguments.get(key) != new}
+        changed = {
+            key: new for key, new in seen.call.arguments.items() if before.call.arguments.get(key) != new
+        }
         if seen.call.tool == before.call.tool and all(map(_is_paging_key, changed)):
             return False
         clues = set(seen.call.words) - set(before.call.words) or map(str, changed.values())

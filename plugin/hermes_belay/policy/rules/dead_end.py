@@ -99,7 +99,9 @@ class DeadEnd(Rule):
         if any(repeated) or not set(skeletons) <= set(memory.skeletons):
             memory.reworded_steps += 1
             texts = [queries.text_of(call) for call in calls]
-            memory.similar |= any(queries.are_similar(old.query, new) for old in self.attempts for new in texts)
+            memory.similar |= any(
+                queries.are_similar(old.query, new) for old in self.attempts for new in texts
+            )
         memory.means = _extended(memory.means, [call.means for call in calls])
         memory.identities = _extended(memory.identities, identities)
         memory.skeletons = _extended(memory.skeletons, skeletons)
@@ -107,7 +109,9 @@ class DeadEnd(Rule):
     def _is_refusing(self) -> bool:
         threshold = self.turn.settings.dead_end.refuse_after
         backstop = max(threshold, _ENUMERATION_BACKSTOP)
-        return threshold > 0 and (self.memory.reworded_steps >= threshold or self.memory.empty_steps >= backstop)
+        return threshold > 0 and (
+            self.memory.reworded_steps >= threshold or self.memory.empty_steps >= backstop
+        )
 
     def _way_forward(self) -> str:
         return "call report_not_found with the attempts" if self.turn.has_tools else "say what was tried"

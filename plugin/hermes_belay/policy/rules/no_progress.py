@@ -57,7 +57,7 @@ class NoProgress(Rule):
         if (times := max(self._repeats().values(), default=0)) >= max(2, self._threshold - _NOTICE):
             loop = f"The same call has had the same result {times} times, with nothing new between."
         elif cycle := self._cycle():
-            loop = f"The last calls have gone {_ROUNDS} times round a cycle of {len(cycle)}, to the same results."
+            loop = f"A cycle of {len(cycle)} calls has gone round {_ROUNDS} times, to the same results."
         elif (times := max(self._same_answers().values(), default=0)) >= self._answers_threshold - _NOTICE:
             loop = f"{times} different searches or fetches have had one and the same answer."
         else:

@@ -22,7 +22,9 @@ class Reserve(Rule):
             return None
         if not self.turn.has_tools:
             return f"This turn has {left} steps left. An answer can say what is done and what remains."
-        follows = "the work goes on from it" if self.turn.surface.has_next_turn else "that state is handed back"
+        follows = (
+            "the work goes on from it" if self.turn.surface.has_next_turn else "that state is handed back"
+        )
         return (
             f"This turn has {left} steps left. If the work is complete, give the final answer. Otherwise "
             f'call checkpoint with decision "yield", what is done and what remains; {follows}.'

@@ -1,0 +1,1 @@
+"""The only code that knows Hermes: payloads become events, and decisions become effects."""

@@ -1,0 +1,90 @@
+"""Tells the operator about long and ended turns: in the log, the store and `alerts.target`."""
+
+import json
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+
+from ..wording.inert import inert
+from . import hermes
+from .turn import Turn
+
+logger = logging.getLogger("hermes_belay")
+
+_GATHER_SECONDS = 3.0
+_QUIET_SECONDS = 20.0
+_LISTED = 8
+_QUEUED = 10_000
+_PARTING_SECONDS = 10.0
+
+
+class Alerts:
+    def __init__(self, on_fault: Callable[[Exception], None]) -> None:
+        self._on_fault = on_fault
+        self._queue: deque[tuple[str, str, str]] = deque(maxlen=_QUEUED)
+        self._lock = threading.Lock()
+        self._sender: threading.Thread | None = None
+        self._leaving = threading.Event()
+
+    def sound(self, turn: Turn, name: str, what: str) -> None:
+        """Once a turn for each name. It returns at once, whatever the target does."""
+        if name in turn.alerted:
+            return
+        turn.alerted.add(name)
+        row = turn.ledger.row
+        sentence = f"Request {row.id} ({row.profile}, {row.platform}, {turn.surface}): {what}"
+        logger.warning("belay alert: %s", sentence)
+        turn.record.event("alert", name, detail=sentence)
+        target = turn.settings.alerts.target
+        if target and not _is_own_thread(target, row.origin):
+            self._enqueue(target, name, sentence)
+
+    def flush(self) -> None:
+        """For a process that is about to exit, such as a Kanban worker."""
+        self._leaving.set()
+        if sender := self._sender:
+            sender.join(_PARTING_SECONDS)
+
+    def _enqueue(self, target: str, name: str, sentence: str) -> None:
+        with self._lock:
+            self._queue.append((target, name, sentence))
+            if not self._sender:
+                self._sender = threading.Thread(target=self._send_all, name="belay-alerts", daemon=True)
+                self._sender.start()
+
+    def _send_all(self) -> None:
+        self._leaving.wait(_GATHER_SECONDS)
+        while batch := self._take():
+            began = time.monotonic()
+            for target in dict.fromkeys(target for target, _, _ in batch):
+                try:
+                    hermes.send_message(target, _folded([each[1:] for each in batch if each[0] == target]))
+                except Exception as error:
+                    self._on_fault(error)
+            self._leaving.wait(began + _QUIET_SECONDS - time.monotonic())
+
+    def _take(self) -> list[tuple[str, str, str]]:
+        with self._lock:
+            batch = list(self._queue)
+            self._queue.clear()
+            if not batch:
+                self._sender = None
+            return batch
+
+
+def _folded(alerts: list[tuple[str, str]]) -> str:
+    ends_first = sorted(alerts, key=lambda alert: alert[0].startswith("allowance"))
+    lines = [inert(sentence, "") for _, sentence in ends_first[:_LISTED]]
+    if len(lines) == 1:
+        return f"belay: {lines[0]}"
+    if unlisted := Counter(name for name, _ in ends_first[_LISTED:]):
+        lines.append(f"and more: {', '.join(f'{count} {name}' for name, count in unlisted.items())}")
+    return "\n• ".join([f"belay: {len(alerts)} alerts", *lines])
+
+
+def _is_own_thread(target: str, origin: str | None) -> bool:
+    place = json.loads(origin or "{}")
+    parts = (place.get("platform"), place.get("chat_id"), place.get("thread_id"))
+    return target == ":".join(filter(None, parts))

@@ -1,0 +1,35 @@
+"""OpenAI's Responses."""
+
+import json
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from .base import ApiMode, Request
+
+
+class Responses(ApiMode):
+    transcript_key = "input"
+    text_part = "input_text"
+
+    def with_system(self, request: Request, text: str) -> Request:
+        return request | {"instructions": self._extended(request.get("instructions"), text)}
+
+    def answer(self, text: str, model: str) -> object:
+        content = [SimpleNamespace(type="output_text", text=text)]
+        return _response(model, text, type="message", role="assistant", content=content)
+
+    def tool_call(self, call_id: str, tool: str, arguments: Mapping[str, str], model: str) -> object:
+        return _response(
+            model, "", type="function_call", call_id=call_id, name=tool, arguments=json.dumps(arguments)
+        )
+
+    def _note_key(self, message: Mapping[str, Any]) -> str | None:
+        return "output" if message.get("type") == "function_call_output" else super()._note_key(message)
+
+
+def _response(model: str, output_text: str, **item: object) -> object:
+    output = [SimpleNamespace(status="completed", **item)]
+    return SimpleNamespace(
+        status="completed", output=output, output_text=output_text, model=model, usage=None
+    )

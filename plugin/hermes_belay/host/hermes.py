@@ -1,0 +1,67 @@
+"""What we use of Hermes's public functions. Each is imported when it is needed, as Hermes itself does."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+
+def version() -> str:
+    return str(import_module("hermes_cli").__version__)
+
+
+def root_home() -> Path:
+    return Path(import_module("hermes_constants").get_default_hermes_root())
+
+
+def profile() -> str:
+    return str(import_module("hermes_cli.profiles").get_active_profile_name())
+
+
+def config() -> dict[str, Any]:
+    """Hermes's cached copy, which it reloads when the file changes. It must not be edited."""
+    loaded: dict[str, Any] = import_module("hermes_cli.config").load_config_readonly()
+    return loaded
+
+
+def config_of(profile: str) -> tuple[Path, Any] | None:
+    """Another profile's home and its config as written; None if there is no such profile."""
+    profiles = import_module("hermes_cli.profiles")
+    if not profiles.profile_exists(profile):
+        return None
+    home = Path(profiles.get_profile_dir(profile))
+    path = home / "config.yaml"
+    return home, import_module("yaml").safe_load(path.read_bytes()) if path.exists() else None
+
+
+def has_hook(name: str) -> bool:
+    return name in import_module("hermes_cli.plugins").VALID_HOOKS
+
+
+def session_fact(name: str) -> str:
+    """Such as KEY, CHAT_ID or USER_ID, of the gateway session that this thread is serving."""
+    return str(import_module("gateway.session_context").get_session_env(f"HERMES_SESSION_{name}") or "")
+
+
+def redacted(text: str) -> str:
+    return str(import_module("agent.redact").redact_sensitive_text(text, force=True))
+
+
+def has_active_goal(session_id: str) -> bool:
+    return bool(_goal(session_id).is_active())
+
+
+def pause_goal(session_id: str, reason: str) -> bool:
+    """Tells whether there was one to pause."""
+    goal = _goal(session_id)
+    return bool(goal.is_active() and goal.pause(reason))
+
+
+def send_message(target: str, text: str) -> None:
+    send = import_module("tools.send_message_tool").send_message_tool
+    if error := json.loads(send({"target": target, "message": text})).get("error"):
+        raise ConnectionError(error)
+
+
+def _goal(session_id: str) -> Any:
+    return import_module("hermes_cli.goals").GoalManager(session_id)

@@ -1,0 +1,180 @@
+"""Every name that we use and Hermes does not offer to plugins.
+
+Each belongs to a capability. If a release drops the name, its function gives a fallback value, the log says
+so once, and `doctor` reports it.
+"""
+
+import functools
+import inspect
+import logging
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from types import FrameType
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+F = TypeVar("F")
+
+logger = logging.getLogger("hermes_belay")
+probes: dict[str, str | None] = {}
+"""For each capability tried so far: None if it works, or else why not."""
+
+_LONGEST_LINEAGE = 20
+
+
+def _capability(name: str, fallback: F) -> Callable[[Callable[P, T]], Callable[P, T | F]]:
+    def decorate(function: Callable[P, T]) -> Callable[P, T | F]:
+        @functools.wraps(function)
+        def probed(*args: P.args, **kwargs: P.kwargs) -> T | F:
+            try:
+                result = function(*args, **kwargs)
+            except (AttributeError, ImportError, LookupError, TypeError) as error:
+                if not probes.get(name):
+                    logger.warning("belay: this Hermes lacks the capability %s: %r", name, error)
+                probes[name] = repr(error)
+                return fallback
+            probes.setdefault(name, None)
+            return result
+
+        return probed
+
+    return decorate
+
+
+@_capability("direct_tools", None)
+def keep_directly_callable(tools: Iterable[str]) -> None:
+    """Otherwise tool search hides them. The list is also in every platform's default toolset."""
+    core = import_module("toolsets")._HERMES_CORE_TOOLS
+    core.extend([tool for tool in tools if tool not in core])
+
+
+@_capability("agent", None)
+def loop_frame() -> FrameType:
+    """The frame of the agent loop that has called this hook."""
+    for frame in _stack(sys._getframe()):
+        if frame.f_code.co_name == "run_conversation" and "agent" in frame.f_locals:
+            return frame
+    raise LookupError("no run_conversation frame holds an agent")
+
+
+def agent_and_message(frame: FrameType | None) -> tuple[Any, object]:
+    return (frame.f_locals["agent"], frame.f_locals.get("user_message")) if frame else (None, None)
+
+
+def is_running(frame: FrameType, thread_id: int) -> bool:
+    return frame in _stack(sys._current_frames().get(thread_id))
+
+
+def is_background_review() -> bool:
+    return threading.current_thread().name == "bg-review"
+
+
+@_capability("allowance", None)
+def allowance(agent: Any) -> int:
+    return int(agent.max_iterations)
+
+
+@_capability("compressions", 0)
+def compressions(agent: Any) -> int:
+    return int(agent.context_compressor.compression_count)
+
+
+@_capability("todos", ())
+def todos(agent: Any) -> tuple[tuple[str, str], ...]:
+    """The text and status of each."""
+    return tuple((str(item["content"]), str(item["status"])) for item in agent._todo_store.read())
+
+
+@_capability("parent_turn", "")
+def parent_turn_id(agent: Any) -> str:
+    return str(agent._parent_turn_id)
+
+
+@_capability("session_lineage", ())
+def earlier_session_ids(agent: Any, session_id: str) -> tuple[str, ...]:
+    """The ids that a session had before its compressions, newest first."""
+    earlier: list[str] = []
+    sessions = agent._session_db
+    row = sessions.get_session(session_id) if sessions else None
+    while row and row["parent_session_id"] and len(earlier) < _LONGEST_LINEAGE:
+        row = sessions.get_session(row["parent_session_id"])
+        if not row or row["end_reason"] != "compression":
+            break
+        earlier.append(row["id"])
+    return tuple(earlier)
+
+
+@_capability("interrupt_tool", None)
+def interrupt_thread(thread_id: int, active: bool) -> None:
+    import_module("tools.interrupt").set_interrupt(active, thread_id)
+
+
+@_capability("interrupt_model", None)
+def interrupt_agent(agent: Any, active: bool) -> None:
+    (agent.interrupt if active else agent.clear_interrupt)()
+
+
+@_capability("gateway", None)
+def gateway() -> Any:
+    """The gateway that this process runs, if any. It makes itself known before it is fully built."""
+    module = sys.modules.get("gateway.run")
+    is_imported = module is not None and not getattr(module.__spec__, "_initializing", False)
+    runner = module._gateway_runner_ref() if module and is_imported else None
+    return runner if hasattr(runner, "_draining") else None
+
+
+@_capability("gateway", None)
+def event_loop(runner: Any) -> Any:
+    return runner._gateway_loop
+
+
+@_capability("gateway", False)
+def is_serving(runner: Any) -> bool:
+    return bool(runner._running and not runner._draining and not runner._startup_restore_in_progress)
+
+
+@_capability("gateway", False)
+def is_shutting_down(runner: Any) -> bool:
+    return bool(runner._draining or not runner._running)
+
+
+@_capability("gateway", "")
+def session_key(runner: Any, source: Any) -> str:
+    return str(runner._session_key_for_source(source))
+
+
+@_capability("gateway", None)
+def adapter(runner: Any, source: Any) -> Any:
+    by_profile = getattr(runner, "_adapter_for_source", None)
+    return by_profile(source) if by_profile else runner.adapters.get(source.platform)
+
+
+@_capability("gateway", None)
+def thread_metadata(runner: Any, source: Any) -> Any:
+    return runner._thread_metadata_for_source(source)
+
+
+@_capability("continuation", None)
+def is_idle(runner: Any, adapter: Any, key: str) -> bool:
+    return not any(key in busy for busy in (runner._running_agents, adapter._active_sessions))
+
+
+@_capability("continuation", False)
+def is_authorised(runner: Any, source: Any) -> bool:
+    return bool(runner._is_user_authorized(source))
+
+
+@_capability("buttons", None)
+def slack_client(adapter: Any, source: Any) -> Any:
+    if "team_id" in inspect.signature(adapter._get_client).parameters:
+        return adapter._get_client(source.chat_id, team_id=getattr(source, "scope_id", None))
+    return adapter._get_client(source.chat_id)
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back

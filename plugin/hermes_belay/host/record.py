@@ -1,0 +1,107 @@
+"""A turn's telemetry. Rows wait in the ledger for its next write."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import MutableSequence, Sequence
+from typing import Any
+
+from ..policy.calls import Call
+from ..policy.results import Result
+from ..store.schema import ExitReason
+from ..store.turns import Row
+
+_COUNTERS = (
+    "steps max_streak tool_calls batches parallel_batches compressions provider_errors tokens "
+    "model_seconds tool_seconds"
+).split()
+_LONGEST_NAME = 100
+
+
+class Record:
+    def __init__(self, unwritten: MutableSequence[Row], **facts: object) -> None:
+        now = time.time()
+        self._unwritten = unwritten
+        self._row: dict[str, Any] = {
+            **facts,
+            **dict.fromkeys(_COUNTERS, 0),
+            "started_at": now,
+            "updated_at": now,
+        }
+        self._calls_by_tool: Counter[str] = Counter()
+        self._step: dict[str, Any] = {}
+        self._calls_begun = 0
+        self._calls_running = 0
+        self._busy_since = 0.0
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return self._row | {"calls_by_tool": json.dumps(self._calls_by_tool), "updated_at": time.time()}
+
+    @property
+    def steps(self) -> int:
+        return int(self._row["steps"])
+
+    @property
+    def calls_by_tool(self) -> Counter[str]:
+        return self._calls_by_tool
+
+    def step_began(self) -> None:
+        self._row["steps"] += 1
+        self._step = {"turn_id": self._row["id"], "step": self.steps, "started_at": time.time()}
+        self._step |= {"model_seconds": 0.0, "attempts": 0, "tokens": 0, "tool_calls": 0}
+        self._unwritten.append(("steps", self._step))
+
+    def attempt_ended(self, seconds: float, tokens: int) -> None:
+        self._row["model_seconds"] += seconds
+        self._row["tokens"] += tokens
+        self._add_to_step(model_seconds=seconds, tokens=tokens, attempts=1)
+
+    def model_asked_for(self, tools: Sequence[str], streak: int) -> None:
+        self._calls_by_tool.update(tool[:_LONGEST_NAME] for tool in tools)
+        self._row["tool_calls"] += len(tools)
+        self._row["batches"] += bool(tools)
+        self._row["parallel_batches"] += len(tools) > 1
+        self._row["max_streak"] = max(self._row["max_streak"], streak)
+        self._add_to_step(tool_calls=len(tools))
+
+    def provider_failed(self) -> None:
+        self._row["provider_errors"] += 1
+
+    def compressed(self) -> None:
+        self._row["compressions"] += 1
+        self.event("compression", "compression")
+
+    def call_began(self, call: Call, *, nested: bool) -> dict[str, Any]:
+        """Gives the row to pass to `call_ended`."""
+        self._calls_begun += 1
+        self._calls_running += 1
+        if self._calls_running == 1:
+            self._busy_since = time.time()
+        row = {"turn_id": self._row["id"], "number": self._calls_begun, "step": self.steps, "nested": nested}
+        row |= {"tool": call.tool[:_LONGEST_NAME], "mutating": call.may_mutate}
+        row |= {"arguments_hash": call.signature, "started_at": time.time()}
+        self._unwritten.append(("tool_calls", row))
+        return row
+
+    def call_ended(self, row: dict[str, Any], result: Result | None) -> None:
+        """No result means that it was refused. Calls that overlap count once in the turn's tool time."""
+        self._calls_running -= 1
+        if not self._calls_running:
+            self._row["tool_seconds"] += time.time() - self._busy_since
+        found = (
+            {"outcome": result.outcome, "result_hash": result.digest} if result else {"outcome": "refused"}
+        )
+        self._unwritten.append(("tool_calls", row | found | {"seconds": time.time() - row["started_at"]}))
+
+    def event(self, kind: str, name: str, *, step: int | None = None, **details: object) -> None:
+        row = {"turn_id": self._row["id"], "step": step or self.steps, "at": time.time(), "applied": True}
+        self._unwritten.append(("events", row | {"kind": kind, "name": name, **details}))
+
+    def ended(self, reason: ExitReason) -> None:
+        self._row |= {"ended_at": time.time(), "exit_reason": reason}
+
+    def _add_to_step(self, **amounts: float) -> None:
+        if self._step:
+            self._step = self._step | {name: self._step[name] + n for name, n in amounts.items()}
+            self._unwritten.append(("steps", self._step))

@@ -1,0 +1,111 @@
+"""The plugin's state in one Hermes process."""
+
+import json
+import logging
+import os
+import threading
+import time
+import uuid
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from .. import __version__
+from ..settings import Configured, parse_settings, settings_in
+from ..store import turns
+from ..store.liveness import hold_life_sign
+from ..store.writer import Store
+from . import hermes, private
+from .alerts import Alerts
+from .ledger import Grant
+from .ledgers import Ledgers
+from .turn import Turn
+
+logger = logging.getLogger("hermes_belay")
+
+_TRACEBACKS_PER_PLACE = 3
+_DELEGATING = 32
+
+
+class Runtime:
+    def __init__(self) -> None:
+        self.process_id = uuid.uuid4().hex
+        self.started_at = time.time()
+        self.store = Store(hermes.root_home(), lambda error: self.fault("the store", error))
+        self.ledgers = Ledgers(self.store)
+        self.alerts = Alerts(lambda error: self.fault("alerts.target", error))
+        self.turns: dict[str, Turn] = {}
+        self.expected_children: dict[str, tuple[Turn, Grant]] = {}
+        """By the child's session id, from its announcement to its first step: its parent and its grant."""
+        self.delegating: deque[Turn] = deque(maxlen=_DELEGATING)
+        self.reachable: dict[str, bool] = {}
+        self.has_turns = threading.Event()
+        self._faults: Counter[str] = Counter()
+        self._said: set[str] = set()
+        self._life_sign: IO[bytes] | None = None
+        self._announced: object = None
+
+    def running_turns(self) -> list[Turn]:
+        return list(self.turns.values())
+
+    def delegating_turn(self, turn_id: str) -> Turn | None:
+        """A subagent's parent, which may have ended while its child was starting."""
+        return next((turn for turn in list(self.delegating) if turn.id == turn_id), self.turns.get(turn_id))
+
+    def turn_of(self, turn_id: str | None = None, task_id: str | None = None) -> Turn | None:
+        """Tool handlers, and the calls that a script makes, come with a task id alone."""
+        if turn_id:
+            return self.turns.get(turn_id)
+        return next((turn for turn in reversed(self.running_turns()) if turn.task_id == task_id), None)
+
+    def configured(self) -> Configured:
+        configured = Configured()
+        with self.guard("reading the settings"):
+            configured = parse_settings(settings_in(hermes.config()))
+        for warning in configured.warnings:
+            self.say_once(warning)
+        return configured
+
+    def say_once(self, warning: str) -> None:
+        if warning not in self._said:
+            self._said.add(warning)
+            logger.warning("belay: %s", warning)
+
+    def fault(self, place: str, error: Exception) -> None:
+        self._faults[place] += 1
+        count = self._faults[place]
+        if count <= _TRACEBACKS_PER_PLACE or count.bit_count() == 1:
+            logger.error(
+                "belay: fault %d in %s: %r", count, place, error, exc_info=count <= _TRACEBACKS_PER_PLACE
+            )
+
+    @contextmanager
+    def guard(self, place: str) -> Iterator[None]:
+        """A fault in the plugin must never break a turn."""
+        try:
+            yield
+        except Exception as error:
+            self.fault(place, error)
+
+    def in_background(self, name: str, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            with self.guard(name):
+                work()
+
+        threading.Thread(target=guarded, name=f"belay-{name}", daemon=True).start()
+
+    def announce(self) -> None:
+        """Tells `doctor` that this process has the plugin, and how it fares. Writes only what is new."""
+        with self.guard("the store"):
+            self._life_sign = self._life_sign or hold_life_sign(self.store.root_home, self.process_id)
+        news = {
+            "probes": json.dumps(dict(private.probes)),
+            "reachable": json.dumps(dict(self.reachable)),
+            "faults": sum(list(self._faults.values())),
+        }
+        if news != self._announced:
+            row = {"id": self.process_id, "pid": os.getpid(), "profile": hermes.profile(), **news}
+            row |= {"plugin_version": __version__, "hermes_version": hermes.version()}
+            if self.store.attempt(turns.write, [("processes", row | {"started_at": self.started_at})]):
+                self._announced = news
