@@ -88,10 +88,9 @@ def _request_ids(recorded: Recorded, order: str, count: int) -> list[str]:
 
 
 def _recorded_request(recorded: Recorded, name: str) -> View:
-    row = recorded.db.execute("SELECT status, end_reason FROM requests WHERE id = ?", (name,)).fetchone()
     turns = recorded.of_request(name, _TURNS_OF_A_REQUEST + 1)
     return {
-        **(dict(row) if row else {}),
+        **recorded.request_status(name),
         "turns": [_drawn(turn) for turn in turns[:_TURNS_OF_A_REQUEST]],
         "has_more_turns": len(turns) > _TURNS_OF_A_REQUEST,
     }

@@ -100,10 +100,9 @@ def _fruitless(steps: Sequence[Step], share: float, span: str) -> tuple[Pattern,
         return None
     kind, count = counts.most_common(1)[0]
     pattern, what = _FRUITLESS[kind]
-    [(tool, _)] = Counter(tool for step in steps if step.brought == kind for tool in step.tools).most_common(
-        1
-    )
+    tools = Counter(tool for step in steps if step.brought == kind for tool in step.tools)
+    new = len(steps) - counts.total()
     return (
         pattern,
-        f"{count} of {span} {what}, mostly {tool}; {len(steps) - counts.total()} brought something new",
+        f"{count} of {span} {what}, mostly {tools.most_common(1)[0][0]}; {new} brought something new",
     )

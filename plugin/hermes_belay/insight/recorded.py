@@ -1,6 +1,7 @@
 """Turns as the plugin recorded them."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Collection, Iterator
 from functools import cache, partial
@@ -14,13 +15,14 @@ from .pattern import SeenCall, read_steps
 from .selection import EVERYTHING, Selection
 from .spread import Spread
 
-_SOUND = (
-    "steps BETWEEN 0 AND 1e6 AND started_at BETWEEN 0 AND 1e11 AND ifnull(allowance, 0) BETWEEN 0 AND 1e15"
-)
+_SOUND = """steps BETWEEN 0 AND 1e6 AND started_at BETWEEN 0 AND 1e11
+AND ifnull(allowance, 0) BETWEEN 0 AND 1e15 AND typeof(request_id) = 'text'"""
 _CALLS = """
 SELECT step, tool, mutating, arguments_hash, result_hash, outcome FROM tool_calls
 WHERE turn_id = ? AND NOT nested ORDER BY number
 """
+_CHECKPOINTS = "SELECT * FROM checkpoints WHERE turn_id = ? ORDER BY at"
+_STEP_TIMES = "SELECT started_at FROM steps WHERE turn_id = ? ORDER BY step"
 _CHECKPOINT_LISTS = ("done", "remaining", "evidence")
 
 
@@ -35,6 +37,7 @@ class Recorded:
         profiles: Collection[str] = (),
     ) -> None:
         self.db = db
+        db.text_factory = partial(str, errors="replace")  # or one bad byte would fail the whole query
         self.is_alive = cache(partial(is_alive, root_home))
         self._malformed: set[object] = set()
         self._where, self._values = _conditions(selection, profiles)
@@ -50,7 +53,8 @@ class Recorded:
 
     def spread(self) -> Spread:
         spread = Spread()
-        columns = f"started_at, steps, allowance, exit_reason, process_id, rowid, {_SOUND}"
+        owner_if_open = "CASE WHEN exit_reason IS NULL THEN process_id END"
+        columns = f"started_at, steps, allowance, exit_reason, {owner_if_open}, rowid, {_SOUND}"
         rows = self.db.execute(f"SELECT {columns} FROM turns WHERE {self._where}", self._values)
         for started_at, steps, allowance, reason, process_id, row_id, is_sound in rows:
             if is_sound:
@@ -82,7 +86,11 @@ class Recorded:
             SELECT at + 0 AS at, name, detail, ({turn}) AS request_id FROM events
             WHERE kind = 'alert' AND request_id IS NOT NULL ORDER BY id DESC LIMIT ?
         """
-        return [dict(row) for row in self.db.execute(query, [*self._values, limit])]
+        return [dict(row) for row in self.db.execute(query, [*self._values, limit]) if _is_plain(row)]
+
+    def request_status(self, request_id: str) -> dict[str, Any]:
+        rows = self.db.execute("SELECT status, end_reason FROM requests WHERE id = ?", (request_id,))
+        return next((dict(row) for row in rows if _is_plain(row)), {})
 
     def exit_of_open(self, process_id: str) -> str:
         """Nobody is left to close the turn of a process that was killed."""
@@ -91,7 +99,7 @@ class Recorded:
     def _turns(self, rows: Any) -> Iterator[Turn]:
         for row in rows:
             try:
-                if not row["sound"]:
+                if not (row["sound"] and _is_plain(row)):
                     raise ValueError(row["id"])
                 yield self._turn(row)
             except (TypeError, ValueError, AttributeError):
@@ -115,24 +123,23 @@ class Recorded:
             started_by=row["cause"],
             model_seconds=round(row["model_seconds"], 3),
             tool_seconds=round(row["tool_seconds"], 3),
-            checkpoints=[
-                *map(
-                    _checkpoint, self._rows_of(row, "SELECT * FROM checkpoints WHERE turn_id = ? ORDER BY at")
-                )
-            ],
+            checkpoints=[_checkpoint(each) for each in self._rows_of(row, _CHECKPOINTS)],
             compressed_after=[event["step"] for event in events if event["kind"] == "compression"],
             interventions=[_intervention(event) for event in events if event["kind"] == "intervention"],
             trail=read_steps(int(row["steps"]), (SeenCall(*call) for call in self._rows_of(row, _CALLS))),
-            step_times=[
-                at
-                for (at,) in self._rows_of(
-                    row, "SELECT started_at FROM steps WHERE turn_id = ? ORDER BY step"
-                )
-            ],
+            step_times=[float(at) for (at,) in self._rows_of(row, _STEP_TIMES)],
         )
 
     def _rows_of(self, turn: sqlite3.Row, query: str) -> list[sqlite3.Row]:
-        return self.db.execute(query, (turn["id"],)).fetchall()
+        rows = self.db.execute(query, (turn["id"],)).fetchall()
+        if not all(map(_is_plain, rows)):
+            raise ValueError(turn["id"])
+        return rows
+
+
+def _is_plain(row: sqlite3.Row) -> bool:
+    """Whether JSON can hold it. SQLite takes any value in any column."""
+    return not any(isinstance(value, bytes) or value in (math.inf, -math.inf) for value in row)
 
 
 def _conditions(selection: Selection, profiles: Collection[str]) -> tuple[str, list[object]]:

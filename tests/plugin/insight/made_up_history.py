@@ -44,9 +44,10 @@ class Writer:
         columns = "session_id, role, content, tool_call_id, tool_calls, timestamp"
         self.db.execute(f"INSERT INTO messages ({columns}) VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def step(self, *uses, call_id=None):
-        """Each use is a tool, its arguments and its result."""
-        ids = [call_id or f"call_{next(self._ids):024}" for _ in uses]
+    def step(self, *uses, call_id=None, prefix=None):
+        """Each use is a tool, its arguments and its result. Steps with one `prefix` have the same ids."""
+        prefix = prefix or f"call_{next(self._ids):024}"
+        ids = [call_id or f"{prefix}_{number}" for number in range(len(uses))]
         calls = [
             {"id": name, "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
             for name, (tool, arguments, _) in zip(ids, uses, strict=True)
