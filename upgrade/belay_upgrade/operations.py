@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from belay_upgrade import carry as carrying
+from belay_upgrade.config import ConfigEdit
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Install, changing
 from belay_upgrade.ledger import Ledger, Upgrade
@@ -45,6 +46,8 @@ def one_go(install: Install, control: Control) -> Iterator[None]:
 def stage(install: Install, request: carrying.Request, choices: Choices, progress: Progress) -> Stage:
     """Replaces an earlier stage, unless that holds work of the operator's."""
     require_known_layout(install)
+    for profile in install.profiles:
+        ConfigEdit(profile.config_path)  # a broken config is better refused now than after the build
     with changing(install.home):
         ledger = Ledger(install.home)
         ledger.require_at_rest()

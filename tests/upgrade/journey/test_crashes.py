@@ -1,23 +1,18 @@
 """The command is SIGKILLed at every step of a cutover and of a rollback."""
 
 import pytest
-from tests.upgrade.journey.world import BRISKLY, Chat, succeeded, was_killed
+from tests.upgrade.journey.world import BRISKLY, Chat, assert_killed, succeeded
 
 from belay_regression.sandbox import Bot
 from belay_upgrade.demo.upstream import NEW, OLD
 from belay_upgrade.switch.steps import CUTOVER, ROLLBACK
 
-IN_EVERY_RUN = {("switch_code", "after"), ("rekey_threads", "before"), ("restore_environment", "after")}
+CUTOVER_STEPS, ROLLBACK_STEPS = ([step.__name__ for step in plan] for plan in (CUTOVER, ROLLBACK))
 
 
-def moments(plan):
-    """Dying before a step leaves the same files as dying after the one before. So going on `after` and
-    going back `before` tries both ways out of every state."""
-    points = [(step.__name__, moment) for step in plan for moment in ("before", "after")]
-    return [pytest.param(*point, marks=() if point in IN_EVERY_RUN else pytest.mark.slow) for point in points]
-
-
-def assert_status_tells_the_truth(world, state, step):
+def kill(world, arguments, state, step, moment):
+    """And checks that `status` then tells the truth."""
+    assert_killed(world.upgrade(*arguments, killed=(step, moment)))
     result = world.look("status")
     status = result.json
     assert (result.code, status["state"], status["step"], status["under_way"]) == (1, state, step, False)
@@ -27,35 +22,53 @@ def assert_status_tells_the_truth(world, state, step):
     assert "upgrade continue" in status["next"]
 
 
-@pytest.mark.parametrize(("step", "moment"), moments(CUTOVER))
-def test_a_killed_cutover(world, step, moment):
+def test_a_cutover_and_a_rollback_that_are_killed_again_at_each_step_still_end_well(world):
+    """Each step is done, not recorded, and so done again by the next command."""
     chat, config = Chat(world.bot, Bot.mention), world.config.read_text()
 
-    assert was_killed(world.upgrade("cutover", *BRISKLY, killed=(step, moment)))
+    kill(world, ["cutover", *BRISKLY], "cutting_over", CUTOVER_STEPS[0], "before")
+    for step in CUTOVER_STEPS:
+        kill(world, ["continue", "--yes"], "cutting_over", step, "after")
+    succeeded(world.upgrade("continue", "--yes"), "live")
 
-    assert_status_tells_the_truth(world, "cutting_over", step)
-    if moment == "after":
-        succeeded(world.upgrade("continue", "--yes"), "live")
-        world.assert_runs(NEW)
-        kept = set(config.splitlines()) - {"_config_version: 30  # Leave this."}
-        assert kept <= set(world.config.read_text().splitlines())
-    else:
-        world.rollback()
-        world.assert_runs(OLD)
-        assert world.config.read_text() == config
+    world.assert_runs(NEW)
+    kept = set(config.splitlines()) - {"_config_version: 30  # Leave this."}
+    assert kept <= set(world.config.read_text().splitlines())
+    chat.go_on()
+
+    kill(world, ["rollback", "--yes"], "rolling_back", ROLLBACK_STEPS[0], "before")
+    for step in ROLLBACK_STEPS:
+        kill(world, ["continue", "--yes"], "rolling_back", step, "after")
+    succeeded(world.upgrade("continue", "--yes"), "rolled_back")
+
+    world.assert_runs(OLD)
+    assert world.config.read_text() == config
     chat.go_on()
 
 
-@pytest.mark.parametrize(("step", "moment"), moments(ROLLBACK))
-def test_a_killed_rollback(world, step, moment):
+@pytest.mark.slow
+@pytest.mark.parametrize("step", CUTOVER_STEPS)
+def test_a_killed_cutover_can_be_rolled_back(world, step):
+    chat, config = Chat(world.bot, Bot.mention), world.config.read_text()
+    kill(world, ["cutover", *BRISKLY], "cutting_over", step, "after")
+
+    world.rollback()
+
+    world.assert_runs(OLD)
+    assert world.config.read_text() == config
+    chat.go_on()
+
+
+@pytest.mark.slow
+def test_a_killed_rollback_can_be_begun_again(world):
     chat, config = Chat(world.bot, Bot.mention), world.config.read_text()
     world.cutover()
     chat.go_on()
 
-    assert was_killed(world.upgrade("rollback", "--yes", killed=(step, moment)))
+    for step in ROLLBACK_STEPS:
+        kill(world, ["rollback", "--yes"], "rolling_back", step, "after")
+    world.rollback()
 
-    assert_status_tells_the_truth(world, "rolling_back", step)
-    succeeded(world.upgrade("continue" if moment == "after" else "rollback", "--yes"), "rolled_back")
     world.assert_runs(OLD)
     assert world.config.read_text() == config
     chat.go_on()

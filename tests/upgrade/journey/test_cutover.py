@@ -122,7 +122,7 @@ def test_a_turn_that_failed_does_not_count_as_in_progress(world):
 def test_with_a_quiet_log_the_database_tells_that_a_turn_is_in_progress(world):
     answered = threading.Event()
     world.bot.configure({"logging": {"level": "WARNING"}})
-    thread = world.bot.mention("think", lambda call: answered.wait(120) and say("done"))
+    thread = world.bot.mention("think", [say("done").after(answered)])
 
     try:
         world.bot.wait_until(lambda: occupation(world.profile) == "has 1 turn in progress", "a turn")

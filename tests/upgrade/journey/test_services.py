@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from tests.upgrade.journey.world import BRISKLY, HERE, Chat, succeeded, was_killed
+from tests.upgrade.journey.world import BRISKLY, HERE, Chat, assert_killed, succeeded
 
 from belay_regression.sandbox import Bot
 from belay_upgrade.config import lookup, read_config
@@ -150,7 +150,7 @@ def test_systemd_that_starts_a_half_switched_install_after_a_reboot(gated_world,
         (managers.folder / "sudo").chmod(0o755)
     managers.systemd(user=user)
     chat = Chat(world.bot, Bot.mention)
-    assert was_killed(world.upgrade("cutover", *BRISKLY, killed=("edit_config", "before")))
+    assert_killed(world.upgrade("cutover", *BRISKLY, killed=("edit_config", "before")))
     managers.run("systemctl", *["--user"] * user, "start", UNIT)
     world.wait_healthy()
     early = world.pid
@@ -167,7 +167,7 @@ def test_systemd_that_starts_a_half_switched_install_after_a_reboot(gated_world,
 def test_a_start_command_that_starts_another_hermes_is_caught(gated_world, managers, hermes):
     world = gated_world
     world.start_by_hand()
-    stop = f"kill $({sys.executable} -c \"import json; print(json.load(open('{world.home}/gateway.pid'))['pid'])\")"
+    stop = f"""kill $(sed 's/.*"pid": \\([0-9]*\\).*/\\1/' {world.home}/gateway.pid)"""
     python = f"$([ -e {managers.folder}/used ] && echo {world.sandbox.python} || echo {hermes.python})"
     start = f"{python} -m hermes_cli.main gateway run & sleep 1; touch {managers.folder}/used"
     managers.undo.append(world.stop_by_hand)

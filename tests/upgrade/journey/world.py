@@ -147,5 +147,5 @@ def succeeded(result, state):
     return result.json
 
 
-def was_killed(result):
-    return result.code == -signal.SIGKILL
+def assert_killed(result):
+    assert result.code == -signal.SIGKILL, result.err

@@ -32,8 +32,10 @@ def running_gateway(profile_home: Path) -> Gateway | None:
             return None
         script = Path((record.get("argv") or [""])[0])
         command = tuple(process.cmdline())
-        return Gateway(process.pid, process.create_time(), command, script, record.get("start_time"))
-    except (KeyError, TypeError, ValueError, psutil.NoSuchProcess):
+        # A process's start is worked out from the boot time, and moves when the clock is set forward.
+        started_at = min(process.create_time(), lock.stat().st_mtime)
+        return Gateway(process.pid, started_at, command, script, record.get("start_time"))
+    except (FileNotFoundError, KeyError, TypeError, ValueError, psutil.NoSuchProcess):
         return None
 
 

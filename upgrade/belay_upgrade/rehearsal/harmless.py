@@ -6,9 +6,7 @@ from typing import Any
 
 MASK = "belay-masked"
 
-_SECRET_NAME = re.compile(
-    r"(^|[_-])(key|keys|token|secret|password|passwd|credentials?|auth\w*|cookie)$", re.I
-)
+_SECRET_NAME = re.compile(r"(keys?|token|secret|pass(word|wd|phrase)?|credentials?|auth\w*|cookie)$", re.I)
 _SECRET_SECTIONS = ("env", "headers", "extra_headers", "default_headers", "extra_body", "args")
 # Settings are short words. Tokens are long, and URLs, commands and prompts have other characters.
 _PLAIN_WORD = re.compile(r"[A-Za-z_-]{0,24}|[\d.%]{1,12}")

@@ -1,12 +1,16 @@
 """What every service manager offers."""
 
+import json
 import os
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
 import psutil
 
+from belay_upgrade.config import write_atomically
 from belay_upgrade.install import DEFAULT_PROFILE, Install, Profile, running_gateway
 
 # Hermes drains for 180 s by default, and its systemd unit allows 30 s more.
@@ -49,6 +53,19 @@ class Manager(ABC):
 
     def release(self) -> None:  # noqa: B027
         """Runs when the switch is over."""
+
+
+def announce_stop(profile: Profile) -> None:
+    """Without this marker Hermes takes SIGTERM for a crash, whoever sends it."""
+    if gateway := running_gateway(profile.home):
+        marker = {
+            "target_pid": gateway.pid,
+            "target_start_time": gateway.start_mark,
+            "stopper_pid": os.getpid(),
+            "written_at": datetime.now(UTC).isoformat(),
+        }
+        with suppress(OSError):  # a full disk must not keep it from being stopped
+            write_atomically(profile.home / ".gateway-planned-stop.json", json.dumps(marker).encode())
 
 
 def suffix(profile: Profile) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import plistlib
+import pwd
 import re
 import shutil
 from dataclasses import dataclass
@@ -25,8 +26,8 @@ class Launchd(Manager):
     @classmethod
     def find(cls, install: Install, profile: Profile) -> Self | None:
         label = f"ai.hermes.gateway{suffix(profile)}"
-        plist = Path.home() / "Library/LaunchAgents" / f"{label}.plist"
-        if not (plist.is_file() and shutil.which("launchctl")):
+        plists = (home / "Library/LaunchAgents" / f"{label}.plist" for home in _account_homes())
+        if not shutil.which("launchctl") or not (plist := next(filter(Path.is_file, plists), None)):
             return None
         for domain in (f"gui/{os.geteuid()}", f"user/{os.geteuid()}"):
             service = cls(domain, label, plist)
@@ -71,6 +72,11 @@ class Launchd(Manager):
             return run_program(["launchctl", "print", self._target], timeout_seconds=QUERY_SECONDS)
         except ProgramFailed:
             return None
+
+
+def _account_homes() -> list[Path]:
+    """Hermes goes by the account's home, which `sudo -u` does not put in HOME."""
+    return [Path.home(), Path(pwd.getpwuid(os.geteuid()).pw_dir)]
 
 
 def _hermes_home(plist: Path) -> str | None:

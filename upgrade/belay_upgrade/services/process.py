@@ -1,18 +1,15 @@
 """A gateway that somebody started by hand. It is started again with its command, folder and variables."""
 
-import json
 import os
 import signal
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, Self
 
 import psutil
 
-from belay_upgrade.config import write_atomically
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Gateway, Install, Profile, running_gateway
 from belay_upgrade.programs import ProgramFailed
@@ -69,10 +66,7 @@ class PlainProcess(Manager):
         self.variables_file.unlink(missing_ok=True)
 
     def stop(self, profile: Profile) -> None:
-        if gateway := running_gateway(profile.home):
-            with suppress(OSError):
-                _announce_stop(profile, gateway)
-        for process in self._processes(profile, gateway):
+        for process in self._processes(profile, running_gateway(profile.home)):
             _end(process)
 
     def start(self, profile: Profile) -> None:
@@ -105,17 +99,6 @@ class PlainProcess(Manager):
                 ):
                     found.append(process)
         return found
-
-
-def _announce_stop(profile: Profile, gateway: Gateway) -> None:
-    """Without this marker Hermes takes SIGTERM for a crash."""
-    marker = {
-        "target_pid": gateway.pid,
-        "target_start_time": gateway.start_mark,
-        "stopper_pid": os.getpid(),
-        "written_at": datetime.now(UTC).isoformat(),
-    }
-    write_atomically(profile.home / ".gateway-planned-stop.json", json.dumps(marker).encode())
 
 
 def _end(process: psutil.Process) -> None:

@@ -19,8 +19,6 @@ _CLONE_BYTES = 500 * MEGABYTE
 
 def start_staging(install: Install, request: carrying.Request, choices: Choices, progress: Progress) -> Stage:
     """Returns early at a conflict, which `stage.carry` then holds."""
-    for profile in install.profiles:
-        config_digest(profile)  # a broken config is better refused now than after the build
     largest_database = max(size_of(profile.home / STATE_DB) for profile in install.profiles)
     needed = _CLONE_BYTES + tree_size(install.python.parent.parent) + largest_database
     require_space(install.home, needed, "staging")

@@ -8,7 +8,7 @@ from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Install, Profile, running_gateway
 from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.services import Commands, Service, find_service
-from belay_upgrade.services.base import STOP_SECONDS
+from belay_upgrade.services.base import STOP_SECONDS, announce_stop
 from belay_upgrade.switch.journal import Bot
 from belay_upgrade.waiting import wait_out
 from belay_upgrade.watch.health import ailment, connected_platforms
@@ -72,6 +72,8 @@ def _activities(install: Install) -> Iterator[str]:
 
 def stop_all(bots: Sequence[Bot]) -> None:
     for bot in _one_for_each_service(bots):
+        for stopped_with_it in (other for other in bots if other.service == bot.service):
+            announce_stop(stopped_with_it.profile)
         try:
             bot.service.stop(bot.profile)
         except ProgramFailed as failure:

@@ -1,0 +1,114 @@
+"""Real Hermes interpreters are asked what their defaults are."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from belay_upgrade.config import ConfigEdit
+from belay_upgrade.database import back_up, message_mark
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.install import Profile, run_snippet
+from belay_upgrade.rehearsal import rehearse
+from belay_upgrade.rehearsal.changes import apply
+from belay_upgrade.rehearsal.defaults import plan_config
+from belay_upgrade.rehearsal.harmless import MASK, masked
+from belay_upgrade.rehearsal.history import rehearse_database
+from belay_upgrade.threads import Scheme, Teams
+
+SECRET = "hunter"
+CONFIG = f"""\
+# Ours.
+_config_version: 30
+approvals:
+  timeout: 45  # Set by hand.
+model: {{default: some-model, api_key: {SECRET}}}
+mcp_servers:
+  files: {{command: touch, args: [{SECRET}], env: {{ANY: {SECRET}}}}}
+mine: ${{FROM_ENV}}
+"""
+
+
+@pytest.fixture
+def profile(tmp_path):
+    (tmp_path / "config.yaml").write_text(CONFIG)
+    return Profile("default", tmp_path)
+
+
+def test_dangerous_defaults_are_pinned_unless_set_or_accepted(profile, old_hermes, new_hermes):
+    plan = plan_config(profile, old_hermes.python, new_hermes.python, ["display.show_reasoning"])
+
+    pinned = {default.key: (default.old, default.new) for default in plan.defaults if default.pinned}
+    assert pinned == {
+        "approvals.mode": ("manual", "smart"),
+        "agent.restart_drain_timeout": (180, 0),
+        "session_reset.mode": ("both", "none"),
+        **({"agent.max_turns": (90, 500)} if new_hermes.at_least("0.19.1") else {}),
+    }
+    shown = {default.key for default in plan.defaults if not default.pinned}
+    assert shown >= {"display.show_reasoning", "compression.hygiene_hard_message_limit"}
+    assert SECRET not in repr(plan)
+    assert profile.config_path.read_text() == CONFIG
+    edit = ConfigEdit(profile.config_path)
+    apply(plan.changes, edit)
+    assert set(CONFIG.splitlines()) - set(edit.content.decode().splitlines()) == {"_config_version: 30"}
+    assert edit.data["_config_version"] == 33
+
+
+def test_the_database_is_migrated_on_a_copy_that_does_not_stay(profile, old_hermes, new_hermes):
+    fill = "import hermes_state; d = hermes_state.SessionDB(); d.create_session('s', 'slack')\n"
+    run_snippet(
+        old_hermes.python, fill + "result = d.append_message('s', 'user', 'hi')", hermes_home=profile.home
+    )
+    before = (profile.home / "state.db").read_bytes()
+
+    assert rehearse_database(profile, old_hermes.python, new_hermes.python, profile.home / "copy") == 1
+
+    assert (profile.home / "state.db").read_bytes() == before
+    assert not (profile.home / "copy").exists()
+
+
+def test_threads_that_would_lose_their_history_stop_the_rehearsal(profile):
+    (profile.home / "sessions").mkdir()
+    routes = '{"agent:main:slack:group:C1:17.1": {"origin": {"chat_id": "C1"}}}'
+    (profile.home / "sessions/sessions.json").write_text(routes)
+
+    with pytest.raises(NeedsOperator, match=r"in C1 would lose their history.*--slack-team"):
+        rehearse(
+            profile, None, None, scheme=Scheme(True, True, True), teams=Teams(), accepted=(), scratch=None
+        )
+
+
+def test_a_backup_has_the_rows_that_are_still_in_the_write_ahead_log(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "state.db", isolation_level=None)) as database:
+        database.executescript(
+            "PRAGMA journal_mode=WAL; CREATE TABLE messages (id); INSERT INTO messages VALUES (7)"
+        )
+
+        back_up(tmp_path / "state.db", tmp_path / "copy.db")
+
+    assert message_mark(tmp_path / "copy.db") == (1, 7)
+    assert (tmp_path / "copy.db").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"api_key": "short"},
+        {"password": 1234},
+        {"apiKey": "short"},
+        {"base_url": "https://me:pw@example.invalid"},
+        {"harmless_name": "xoxb-1234-abcd"},
+        {"headers": {"X-Anything": "short"}},
+        {"args": ["--pin", "short"]},
+    ],
+)
+def test_what_could_be_a_secret_is_masked(config):
+    assert MASK in repr(masked(config))
+    assert not any(secret in repr(masked(config)) for secret in ("short", "1234", "pw"))
+
+
+def test_settings_are_not_masked():
+    config = {"approvals": {"mode": "manual", "timeout": 60}, "max_tokens": 5, "ratio": "70%", "on": True}
+
+    assert masked(config) == config
