@@ -123,7 +123,7 @@ def gateway() -> Any:
     module = sys.modules.get("gateway.run")
     is_imported = module is not None and not getattr(module.__spec__, "_initializing", False)
     runner = module._gateway_runner_ref() if module and is_imported else None
-    return runner if hasattr(runner, "_draining") else None
+    return runner if runner and "_draining" in vars(runner) else None
 
 
 @_capability("gateway", None)

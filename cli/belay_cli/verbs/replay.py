@@ -1,0 +1,86 @@
+"""`replay`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from belay_cli import filter_options as only
+from belay_cli import options, output
+from hermes_belay.errors import BadInput
+
+if TYPE_CHECKING:
+    from hermes_belay.insight.selection import Selection
+    from hermes_belay.insight.what_if import ReplayedRun
+    from hermes_belay.settings import Configured
+
+Files = Annotated[
+    list[Path] | None, typer.Argument(help="JSON Lines transcripts, gzipped or not. Default: your history.")
+]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", help="A setting to try, as KEY=VALUE; can be repeated.")
+]
+Allowance = Annotated[int | None, typer.Option("--max-turns", min=1, help="The steps that a turn may take.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: hermes-belay replay --since 30d --set dead_end.refuse_after=4")(replay)
+
+
+def replay(
+    files: Files = None,
+    overrides: Overrides = None,
+    allowance: Allowance = None,
+    platform: only.Platform = None,
+    since: only.Since = None,
+    until: only.Until = None,
+    session: only.Session = None,
+    profile: only.Profiles = None,
+    home: options.Home = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show what the policy would have done to your history, or to transcripts. Changes nothing."""
+    from belay_cli.replay_view import show_replay
+    from hermes_belay.insight.selection import Selection
+    from hermes_belay.insight.what_if import refusal_rates, replay_files
+
+    if not files:
+        homes = only.profile_homes(options.resolve_home(home), profile)
+        runs = _history(homes, Selection.parse(platform, since, until, session), overrides, allowance)
+    elif since or until or session or profile:
+        raise BadInput(
+            "--since, --until, --session and --profile select from history; give them without files"
+        )
+    else:  # the defaults, unless a home is named: figures for a file must not depend on the machine
+        settings = _configured(options.resolve_home(home) if home else None, overrides).on(platform or "")
+        runs = list(replay_files(files, settings, allowance))
+    if as_json:
+        output.print_json({"runs": [run.as_json() for run in runs], "refusal_rates": refusal_rates(runs)})
+    else:
+        show_replay(runs, "run" if files else "turn")
+
+
+def _history(
+    homes: dict[str, Path], selection: "Selection", overrides: list[str] | None, allowance: int | None
+) -> "list[ReplayedRun]":
+    from hermes_belay.insight.history import History
+    from hermes_belay.insight.what_if import replay_history
+
+    runs: list[ReplayedRun] = []
+    for name, home in homes.items():
+        configured = _configured(home, overrides)
+        if len(homes) == 1 or (home / "state.db").exists():
+            with History(home / "state.db") as history:
+                runs += replay_history(history, name, selection, configured, allowance)
+    return runs
+
+
+def _configured(home: Path | None, overrides: list[str] | None) -> "Configured":
+    from belay_upgrade.config import read_profile_config
+    from hermes_belay.insight.what_if import with_overrides
+    from hermes_belay.settings import parse_settings, settings_in
+
+    configured = parse_settings(settings_in(read_profile_config(home)) if home else None)
+    for warning in configured.warnings:
+        output.progress(f"warning: {warning}")
+    return with_overrides(configured, overrides or ())
