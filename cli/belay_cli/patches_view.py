@@ -6,6 +6,10 @@ from pathlib import Path
 from belay_cli.output import print_table, say
 from belay_upgrade.carry import Applied, BundledPatch, Carried, Commit, Exported, short
 
+_GUESSED = (
+    "Commits that you pushed to a fork may be missing; name the upstream commit below them with --base."
+)
+
 
 def show_list(carried: Carried, bundled: list[BundledPatch]) -> None:
     if carried.commits:
@@ -14,6 +18,8 @@ def show_list(carried: Carried, bundled: list[BundledPatch]) -> None:
         print_table(["commit", "subject"], rows)
     else:
         say(f"The install is at upstream's {short(carried.base)}, with no commits of its own.")
+    if carried.is_guess:
+        say(_GUESSED, "yellow")
     if carried.edited:
         say(f"Uncommitted edits: {', '.join(carried.edited)}", "yellow")
     say("hermes-belay's optional patches:", "bold")
@@ -25,6 +31,8 @@ def show_exported(exported: Exported) -> None:
     say(f"Saved {len(exported.patches)} patch(es) on {short(exported.base)} in {exported.folder}", "green")
     for path in exported.patches:
         say(f"  {path.name}")
+    if exported.is_guess:
+        say(_GUESSED, "yellow")
     if exported.left_out:
         say(f"Uncommitted edits are not in them: {', '.join(exported.left_out)}", "yellow")
     say(f"To bring them back: `hermes-belay patches apply {shlex.quote(str(exported.folder))}`.")

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from pathlib import PurePosixPath
 
 from belay_upgrade.carry.commits import Commit, describe
 from belay_upgrade.carry.edits import is_telling
@@ -35,11 +36,13 @@ def upstream_twin(history: History, source: str, *, any_subject: bool) -> Commit
 
 def survives_in(git: Git, source: str, head: str) -> bool:
     """Whether most of the lines that the commit adds can be found at `head`."""
-    lines = changed_lines(git, [source], _code_paths(git, source))[source]
+    paths = _code_paths(git, source)
+    lines = changed_lines(git, [source], paths)[source]
     added = {line[1:] for line in lines if line.startswith("+") and is_telling(line)}
     if not added:
         return False
-    _, found, _ = git.run("grep", "-h", "-o", "-I", "-F", "-f", "-", head, stdin="\n".join(added))
+    kinds = {PurePosixPath(path).suffix or PurePosixPath(path).name for path in paths}
+    found = git.grep("-h", "-o", head, wanted=added, kinds=kinds)
     return len(added & set(found.split("\n"))) > len(added) / 2
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from belay_upgrade.carry.clone import OLD_HEAD, FetchFailed, add_remote, fetch, is_shallow
 from belay_upgrade.carry.commits import short
 from belay_upgrade.carry.git import Git
-from belay_upgrade.carry.production import known_base
+from belay_upgrade.carry.recorded import known_base, sure_base
 from belay_upgrade.carry.remotes import Upstream, remotes
 from belay_upgrade.carry.result import Progress
 from belay_upgrade.errors import BadInput
@@ -44,21 +44,24 @@ def fetch_target(production: Git, clone: Git, target: str, progress: Progress) -
     return _complete_base(clone, target)
 
 
-def choose_base(production: Git, upstream: Upstream, shared: str | None, target: str, name: str) -> str:
-    """`shared` is the merge base. Upstream commits above it must not be taken for the operator's."""
+def find_base(
+    production: Git, clone: Git, upstream: Upstream, target: str, name: str, progress: Progress
+) -> str:
+    """The merge base, except that upstream commits above it must not be taken for the operator's."""
+    shared = fetch_target(production, clone, target, progress)
     if shared is None:
         raise BadInput(
             f"{production.folder} shares no history with {name}, or is newer than it; name a later release, "
             "or the upstream commit that yours sit on with --base"
         )
     known = known_base(production, upstream)
-    beyond = known != shared and production.is_ancestor(shared, known)
-    if beyond and shared == target:
+    if shared == target and known != target and clone.is_ancestor(target, known):
         raise BadInput(
             f"the install is at {short(known)}, which is already past {name}; name a later release "
             f"(if the commits in between are your own, add --base {short(shared)})"
         )
-    return known if beyond and upstream.certain and upstream.remote else shared
+    sure = sure_base(production, upstream)
+    return sure if sure and clone.is_ancestor(shared, sure) else shared
 
 
 def fetch_pick(clone: Git, commit: str) -> None:

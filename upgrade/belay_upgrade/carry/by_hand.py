@@ -2,10 +2,10 @@
 
 import re
 
-from belay_upgrade.carry.commits import log, short
+from belay_upgrade.carry.commits import Authorship, log, make_commit, short
 from belay_upgrade.carry.git import Git, decode
 from belay_upgrade.carry.own_tests import own_tests
-from belay_upgrade.carry.production import edited_paths, some, untracked_modules
+from belay_upgrade.carry.production import edited_paths, some, untracked_modules, working_tree
 from belay_upgrade.carry.replay import conclude, unmerged_paths
 from belay_upgrade.carry.resolutions import remember
 from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Status
@@ -35,6 +35,19 @@ def take_resolution(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
         )
     conclude(clone, carry, commit, Status.RESOLVED)
     remember(clone, carry, commit.source, carry.head)
+
+
+def keep_work_under_way(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
+    """Dropping an earlier commit starts this one afresh. A finished resolution is then reused."""
+    try:
+        take_resolution(clone, carry, commit)
+    except NeedsOperator:
+        tree = working_tree(clone, edited_paths(clone))
+        draft = make_commit(clone, tree, carry.head, Authorship("Save an unfinished resolution\n"))
+        clone("update-ref", f"refs/belay/unfinished/{draft}", draft)
+        carry.notes.append(
+            f"Your files as they were before --drop are commit {short(draft)} in {clone.folder}."
+        )
 
 
 def take_additions(clone: Git, carry: Carry) -> None:

@@ -15,6 +15,7 @@ _LOCAL_UPLOAD_PACK = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnyS
 _SETTINGS = {
     "core.alternateRefsPrefixes": "refs/none",
     "core.autocrlf": "false",
+    "core.sparseCheckout": "false",
     "gc.auto": "0",
     "merge.conflictStyle": "diff3",
     "protocol.version": "2",

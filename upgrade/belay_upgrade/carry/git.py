@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,12 +17,16 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTOR
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
 _SETTINGS = {
     "apply.whitespace": "nowarn",
+    "color.diff": "false",
+    "color.grep": "false",
     "color.ui": "false",
     "commit.gpgSign": "false",
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "core.quotePath": "false",
     "gc.auto": "0",
+    "grep.column": "false",
+    "grep.lineNumber": "false",
     "i18n.logOutputEncoding": "UTF-8",
     "log.follow": "false",
     "log.showSignature": "false",
@@ -114,6 +118,14 @@ class Git:
     def text(self, tree: str, path: str) -> str | None:
         status, stdout, _ = self.run("cat-file", "blob", f"{tree}:{path}")
         return None if status else stdout
+
+    def grep(self, *arguments: str, wanted: Iterable[str], kinds: Iterable[str]) -> str:
+        """Searches for any of the `wanted` strings, outside tests/, in files with these suffixes."""
+        places = [*(f"*{suffix}" for suffix in kinds), ":!tests"]
+        globbing = self.with_environment(GIT_LITERAL_PATHSPECS="0")
+        return globbing.run(
+            "grep", "-I", "-F", "-f", "-", *arguments, "--", *places, stdin="\n".join(wanted)
+        )[1]
 
     def paths(self, tree: str) -> list[str]:
         return self.fields("ls-tree", "-r", "-z", "--name-only", tree)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from belay_upgrade.carry.commits import describe
 from belay_upgrade.carry.git import Git
-from belay_upgrade.carry.patch import DoesNotApply, Patch, commit_patch
+from belay_upgrade.carry.patch import Patch, commit_where_it_fits
 from belay_upgrade.carry.result import CarriedCommit, Origin
 from belay_upgrade.carry.series import read_series, series_dir
 from belay_upgrade.errors import BadInput
@@ -51,9 +51,6 @@ def _is_carried(git: Git, patch: Patch, commit: str) -> bool:
 
 
 def _commit(clone: Git, patch: Patch, parents: list[str]) -> str:
-    for parent in parents:
-        try:
-            return commit_patch(clone, patch, parent)
-        except DoesNotApply:
-            continue
+    if commit := commit_where_it_fits(clone, patch, parents):
+        return commit
     raise BadInput(f"{patch.path.name} fits neither this Hermes nor the target; leave out --with-patches")

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,13 @@ def commit_patch(git: Git, patch: Patch, parent: str) -> str:
                 ) from None
             raise DoesNotApply(error.reason) from None
         return make_commit(git, scratch("write-tree"), parent, by)
+
+
+def commit_where_it_fits(git: Git, patch: Patch, parents: list[str]) -> str | None:
+    for parent in parents:
+        with suppress(DoesNotApply):
+            return commit_patch(git, patch, parent)
+    return None
 
 
 def applied_in(git: Git, patches: list[Patch], commit: str) -> list[Patch]:

@@ -11,6 +11,7 @@ from belay_upgrade.carry.commits import Commit, log, short
 from belay_upgrade.carry.flatten import own_commits
 from belay_upgrade.carry.git import Git
 from belay_upgrade.carry.patch import DoesNotApply, Patch, applied_in, commit_patch
+from belay_upgrade.carry.recorded import carried
 from belay_upgrade.carry.remotes import find_upstream
 from belay_upgrade.carry.series import Series, read_series, write_series
 from belay_upgrade.errors import BadInput, NeedsOperator
@@ -23,6 +24,7 @@ class Exported:
     patches: list[Path]
     left_out: list[str]
     """Files with uncommitted edits."""
+    is_guess: bool
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,15 @@ class Applied:
 
 def export_series(checkout: Path, folder: Path, base: str | None = None) -> Exported:
     production = live.open_checkout(checkout)
-    found = live.carried(checkout, base)
+    found = carried(checkout, base)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} exists and is not an empty folder; name a new one")
     with tempfile.TemporaryDirectory(prefix="belay-") as scratch:
         url = find_upstream(production).url
         clone = create_clone(production, Path(scratch, "clone"), url, lazy=is_partial(production))
         sources = [commit.source for commit in own_commits(clone, found.base, found.head)]
-        return Exported(folder, found.base, write_series(clone, found.base, sources, folder), found.edited)
+        paths = write_series(clone, found.base, sources, folder)
+    return Exported(folder, found.base, paths, found.edited, found.is_guess)
 
 
 def apply_series(

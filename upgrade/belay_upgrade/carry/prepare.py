@@ -4,15 +4,19 @@ import secrets
 from datetime import UTC, datetime
 from pathlib import Path
 
+from packaging.version import InvalidVersion, Version
+
 from belay_upgrade.carry import production as live
-from belay_upgrade.carry.base import choose_base, fetch_pick, fetch_target, start_of_history
+from belay_upgrade.carry import recorded
+from belay_upgrade.carry.base import fetch_pick, fetch_target, find_base, start_of_history
 from belay_upgrade.carry.clone import create_clone, is_partial, is_shallow
 from belay_upgrade.carry.commits import Authorship, describe, make_commit, short
 from belay_upgrade.carry.flatten import own_commits
 from belay_upgrade.carry.git import Git, require_recent
 from belay_upgrade.carry.our_patches import patch_commits
-from belay_upgrade.carry.remotes import find_upstream
+from belay_upgrade.carry.remotes import Upstream, find_upstream
 from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request
+from belay_upgrade.carry.sparse import narrow
 from belay_upgrade.carry.target import looking_up, version_at
 from belay_upgrade.errors import BadInput
 
@@ -24,9 +28,10 @@ def prepare(
 ) -> tuple[Git, Carry]:
     require_recent(production)
     live.require_at_rest(production)
+    live.require_no_hidden_edits(production)
     old_head = production("rev-parse", "HEAD")
     from_version = _version(production, old_head, str(production.folder))
-    given_base = request.base and live.given_base(production, request.base)
+    given_base = request.base and recorded.given_base(production, request.base)
     upstream = find_upstream(production, request.upstream)
     # An install with whole history has to be given whole history.
     lazy = only_plan or is_shallow(production) or is_partial(production)
@@ -35,9 +40,14 @@ def prepare(
     with looking_up(production, clone, start_of_history(production), progress) as names:
         target = names.target(request.to)
         picks = list(dict.fromkeys(map(names.pick, request.picks)))
-    shared = fetch_target(production, clone, target, progress)
+    base = given_base or _base_to_go_back_from(production, upstream, target)
+    if base:
+        fetch_target(production, clone, target, progress)
+    else:
+        base = find_base(production, clone, upstream, target, request.to, progress)
     to_version = _version(clone, target, request.to)
-    base = given_base or choose_base(production, upstream, shared, target, request.to)
+    if not (given_base or recorded.has_run(production, target)) and _is_older(to_version, from_version):
+        raise BadInput(f"the install has {from_version}, which is past {to_version}; name a later release")
     carry_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     carry = Carry(
         id=carry_id,
@@ -56,6 +66,9 @@ def prepare(
     )
     if request.include_dirty:
         _add_edits(production, clone, carry)
+    if only_plan:
+        narrow(clone, [commit.source for commit in carry.commits])
+    progress(f"Checking out Hermes {to_version}")
     clone("checkout", "-q", "--force", "-B", carry.branch, target)
     if request.with_patches:
         carry.commits += patch_commits(clone, carry.edits or old_head, target)
@@ -68,6 +81,22 @@ def _version(git: Git, commit: str, name: str) -> str:
     if version := version_at(git, commit):
         return version
     raise BadInput(f"{name} is not Hermes: its pyproject.toml is missing or names another project")
+
+
+def _is_older(version: str, other: str) -> bool:
+    try:
+        return Version(version) < Version(other)
+    except InvalidVersion:
+        return False
+
+
+def _base_to_go_back_from(production: Git, upstream: Upstream, target: str) -> str | None:
+    """An install may return to a base that it has run, long after a rollback is out of reach."""
+    base = recorded.known_base(production, upstream)
+    if base == target or not (recorded.has_run(production, target) and recorded.has_run(production, base)):
+        return None
+    dates = production("show", "-s", "--format=%ct", target, base, "--").split()
+    return base if int(dates[0]) < int(dates[1]) else None
 
 
 def _pick(production: Git, clone: Git, sha: str) -> CarriedCommit:

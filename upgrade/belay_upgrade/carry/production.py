@@ -1,19 +1,13 @@
 """Reads the live checkout, offline."""
 
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from belay_upgrade.carry.commits import Commit, log
 from belay_upgrade.carry.git import Git
-from belay_upgrade.carry.remotes import Upstream, find_upstream
 from belay_upgrade.errors import BadInput
 
-BASE_REFS = "refs/belay/base"
-RESCUE_REFS = "refs/belay/rescue"
-STAGED_REFS = "refs/belay/staged"
-DATE_TAGS = "refs/tags/v20[0-9][0-9].*"
 # Hermes writes these into its own checkout, and not every release ignores them.
 _HERMES_MARKERS = frozenset({".install_method", ".bytecode-fingerprint"})
+_NPM_LOCK = "package-lock.json"
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -21,15 +15,6 @@ _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
 }
-
-
-@dataclass(frozen=True)
-class Carried:
-    base: str
-    head: str
-    branch: str | None
-    commits: list[Commit]
-    edited: list[str]
 
 
 def open_checkout(checkout: Path) -> Git:
@@ -51,36 +36,15 @@ def branch_of(git: Git) -> str | None:
     return git.answer("symbolic-ref", "-q", "HEAD").removeprefix("refs/heads/") or None
 
 
-def carried(checkout: Path, base: str | None = None) -> Carried:
-    """The commits on top of what this checkout knows to be upstream's."""
-    git = open_checkout(checkout)
-    base = given_base(git, base) if base else known_base(git, find_upstream(git))
-    commits = log(git, "--no-merges", f"{base}..HEAD", "--")
-    return Carried(base, git("rev-parse", "HEAD"), branch_of(git), commits, edited_paths(git))
-
-
-def given_base(git: Git, name: str) -> str:
-    base = git.commit_id(name)
-    if not base or not git.is_ancestor(base, "HEAD"):
-        raise BadInput(f"--base {name} is not in the history of {git.folder}; name one from its `git log`")
-    return base
-
-
-def known_base(git: Git, upstream: Upstream) -> str:
-    """The newest commit under HEAD that a recorded base, a release tag or upstream's branches contain."""
-    patterns = [BASE_REFS, DATE_TAGS]
-    recorded = git("for-each-ref", "--count=1", "--merged=HEAD", BASE_REFS)
-    # Once a base is recorded, an origin that may be a fork is not asked: the commits may have been pushed.
-    if upstream.remote and (upstream.certain or not recorded):
-        patterns.append(f"refs/remotes/{upstream.remote}")
-    tips = git("for-each-ref", "--format=%(objectname)", *patterns).split()
-    base = tips and git.answer("merge-base", "HEAD", *dict.fromkeys(tips))
-    return base or git("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
-
-
 def edited_paths(git: Git) -> list[str]:
-    entries = git.fields("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames")
-    return [entry[3:] for entry in entries if entry[3:] not in _HERMES_MARKERS]
+    paths = _changed_on_disk(git)
+    # The installer's `npm install` rewrites lock files, and Hermes's own update discards that too.
+    churn = {
+        path
+        for path in paths
+        if path.endswith(_NPM_LOCK) and path.replace(_NPM_LOCK, "package.json") not in paths
+    }
+    return [path for path in paths if path not in _HERMES_MARKERS | churn]
 
 
 def untracked_modules(git: Git) -> list[str]:
@@ -116,6 +80,25 @@ def require_at_rest(git: Git) -> None:
             raise BadInput(
                 f"a git {command} is under way in {git.folder}; finish it, or run `git {command} --abort`"
             )
+
+
+def require_no_hidden_edits(git: Git) -> None:
+    """`git status` passes over files marked assume-unchanged or skip-worktree; a switch would not."""
+    marked = [entry[2:] for entry in git.fields("ls-files", "-z", "-v") if entry[0] in "hsS"]
+    if not (present := {path for path in marked if (git.folder / path).exists()}):
+        return
+    with git.scratch_index("HEAD") as unmarked:
+        hidden = [path for path in _changed_on_disk(unmarked) if path in present]
+    if hidden:
+        raise BadInput(
+            f"{git.folder} has edits that git is told to overlook ({some(hidden)}); run `git update-index` "
+            "on them with --no-assume-unchanged and with --no-skip-worktree, then commit them"
+        )
+
+
+def _changed_on_disk(git: Git) -> list[str]:
+    entries = git.fields("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames")
+    return [entry[3:] for entry in entries]
 
 
 def some(names: list[str], most: int = 5) -> str:

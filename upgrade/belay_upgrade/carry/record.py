@@ -1,10 +1,10 @@
 """The carry's record in its workspace."""
 
 import json
-import os
 from pathlib import Path
 
 from belay_upgrade.carry.result import Carry
+from belay_upgrade.config import write_atomically
 from belay_upgrade.errors import BadInput
 
 _NAME = "carry.json"
@@ -21,14 +21,4 @@ def load(workspace: Path) -> Carry | None:
 
 
 def save(workspace: Path, carry: Carry) -> None:
-    write_atomically(workspace / _NAME, json.dumps(carry.to_json(), indent=1))
-
-
-def write_atomically(path: Path, text: str) -> None:
-    draft = path.with_suffix(".draft")
-    draft.touch(mode=0o600)
-    with draft.open("w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_atomically(workspace / _NAME, json.dumps(carry.to_json(), indent=1).encode())

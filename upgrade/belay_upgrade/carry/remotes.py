@@ -1,5 +1,6 @@
 """Which repository is upstream. `origin` is not, when it is the operator's fork."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,8 +50,9 @@ def is_local(url: str) -> bool:
 def credentials_environment(urls: list[str]) -> dict[str, str]:
     """Lends a token in a remote's URL to git without writing it into the staged clone."""
     secret = [url for url in urls if without_credentials(url) != url]
-    environment = {"GIT_CONFIG_COUNT": str(len(secret))} if secret else {}
-    for number, url in enumerate(secret):
+    taken = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    environment = {"GIT_CONFIG_COUNT": str(taken + len(secret))}
+    for number, url in enumerate(secret, taken):
         environment[f"GIT_CONFIG_KEY_{number}"] = f"url.{url}.insteadOf"
         environment[f"GIT_CONFIG_VALUE_{number}"] = without_credentials(url)
     return environment

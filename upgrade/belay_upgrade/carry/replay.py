@@ -7,13 +7,13 @@ from belay_upgrade.carry.git import Git, GitFailed
 from belay_upgrade.carry.history import History
 from belay_upgrade.carry.own_tests import is_test_code, own_tests
 from belay_upgrade.carry.resolutions import recall
-from belay_upgrade.carry.result import CarriedCommit, Carry, Status
+from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Status
 from belay_upgrade.carry.suspects import warnings_for
 
 
 def replay(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
     """Sets the commit's status. A conflict is left in the work tree, as git would leave it."""
-    history = History(clone, carry.base, carry.target)
+    history = History(clone, _written_on(clone, carry, commit), carry.target)
     if clone.is_ancestor(commit.source, carry.target):
         commit.status = Status.ABSORBED
         return
@@ -49,6 +49,12 @@ def reset(clone: Git, carry: Carry) -> None:
 
 def unmerged_paths(clone: Git) -> list[str]:
     return list(dict.fromkeys(entry.split("\t", 1)[1] for entry in clone.fields("ls-files", "-z", "-u")))
+
+
+def _written_on(clone: Git, carry: Carry, commit: CarriedCommit) -> str:
+    """A pick may be older than the base: one that `hermes update` discarded is."""
+    older = clone.answer("merge-base", commit.source, carry.base) if commit.origin is Origin.PICK else ""
+    return older or carry.base
 
 
 def _cherry_pick(clone: Git, carry: Carry, source: str) -> list[str]:

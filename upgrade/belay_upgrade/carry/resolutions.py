@@ -7,9 +7,9 @@ from pathlib import Path
 
 from belay_upgrade.carry.backports import changed_lines
 from belay_upgrade.carry.git import Git, encode
-from belay_upgrade.carry.patch import DoesNotApply, Patch, commit_patch, patch_text
-from belay_upgrade.carry.record import write_atomically
+from belay_upgrade.carry.patch import Patch, commit_where_it_fits, patch_text
 from belay_upgrade.carry.result import Carry
+from belay_upgrade.config import write_atomically
 from belay_upgrade.errors import BadInput
 
 FORMAT = 1
@@ -31,7 +31,7 @@ def remember(clone: Git, carry: Carry, source: str, resolved: str) -> None:
         "commit": resolved,
         "patch": patch_text(clone, resolved),
     }
-    write_atomically(file, json.dumps(entry))
+    write_atomically(file, json.dumps(entry).encode())
 
 
 def recall(clone: Git, carry: Carry, source: str) -> Resolution | None:
@@ -47,11 +47,8 @@ def recall(clone: Git, carry: Carry, source: str) -> Resolution | None:
         raise BadInput(f"{file} is damaged; delete it, and resolve that conflict again") from None
     # The commit itself can be merged and adapted. The patch is for when its stage never reached the install.
     if not Git(carry.checkout).commit_id(f"{commit}^"):
-        try:
-            commit = commit_patch(clone, patch, carry.head)
-        except DoesNotApply:
-            return None
-    return Resolution(commit, target == carry.target, file)
+        commit = commit_where_it_fits(clone, patch, [carry.head, *filter(clone.commit_id, [target])])
+    return Resolution(commit, target == carry.target, file) if commit else None
 
 
 def _file(clone: Git, carry: Carry, source: str) -> Path:

@@ -9,6 +9,7 @@ from belay_upgrade.carry import by_hand, obstacles
 from belay_upgrade.carry.clone import open_clone
 from belay_upgrade.carry.commits import short
 from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.locks import clear_stale_locks
 from belay_upgrade.carry.prepare import prepare
 from belay_upgrade.carry.problems import known_problems
 from belay_upgrade.carry.production import open_checkout
@@ -16,7 +17,7 @@ from belay_upgrade.carry.record import load, save
 from belay_upgrade.carry.replay import replay, reset
 from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request, Status
 from belay_upgrade.carry.series import write_series
-from belay_upgrade.carry.switch import clear_stale_locks, publish, save_rescue_ref
+from belay_upgrade.carry.switch import publish, save_rescue_ref
 from belay_upgrade.errors import BadInput, NeedsOperator
 
 CLONE = "hermes-agent"
@@ -78,6 +79,8 @@ def resume(workspace: Path, progress: Progress, drop: Sequence[str] = ()) -> Car
     dropped = [by_hand.named_commit(carry, name) for name in drop]
     if carry.complete:
         by_hand.take_additions(clone, carry)
+    elif carry.conflict and carry.conflict not in dropped and any(commit.new_sha for commit in dropped):
+        by_hand.keep_work_under_way(clone, carry, carry.conflict)
     for commit in dropped:
         by_hand.drop(carry, next(each for each in carry.commits if each.sha == commit.sha))
     save(workspace, carry)

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -13,8 +14,8 @@ from belay_upgrade.errors import BadInput
 FORMAT = 1
 SERIES = "series"
 MAX_PATCH_BYTES = 100 * 2**20
-_HEADING = re.compile(r"^#\s*(format|base):\s*(\S+)\s*$", re.M)
-_FROM_FORMAT_PATCH = re.compile(r"From [0-9a-f]{40} ")
+_HEADING = re.compile(r"^[ \t]*#\s*(format|base):\s*(\S+)\s*$", re.M)
+_MAIL_START = re.compile(r"^(?=From [0-9a-f]{40} Mon Sep 17 )", re.M)
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ def read_series(place: Path) -> Series:
             raise BadInput(
                 f"{place} holds no series file and no *.patch; name a folder from `patches export`"
             )
-        return Series([_read_patch(path) for path in paths])
+        return Series(_read_patches(paths))
     if listing.name != SERIES:
-        return Series([_read_patch(listing)])
+        return Series(_read_patches([listing]))
     text = _read(listing)
     heading = dict(_HEADING.findall(text))
     if heading.get("format", str(FORMAT)) != str(FORMAT):
@@ -47,7 +48,7 @@ def read_series(place: Path) -> Series:
             f"{listing} has format {heading['format']}, which is not known here; update hermes-belay"
         )
     names = (re.sub(r"(^|\s)#.*|\s-p1\s*$", "", line).strip() for line in text.splitlines())
-    patches = [_read_patch(listing.parent / name) for name in names if name]
+    patches = _read_patches(listing.parent / name for name in names if name)
     return Series(patches, heading.get("base"))
 
 
@@ -66,21 +67,33 @@ def write_series(git: Git, base: str, commits: list[str], folder: Path) -> list[
     return paths
 
 
-def _read_patch(path: Path) -> Patch:
-    text = _read(path).lstrip("\r\n")
-    # A patch to a CRLF file has CRLF in its hunks only. In its first line too, an editor put it there.
-    if text.split("\n", 1)[0].endswith("\r"):
-        text = text.replace("\r\n", "\n")
-    elif "\n" not in text:
-        text = text.replace("\r", "\n")
-    is_empty_commit = _FROM_FORMAT_PATCH.match(text) and text.rstrip().endswith("\n---")
-    if not (HAS_DIFF.search(text) or is_empty_commit):
+def _read_patches(paths: Iterable[Path]) -> list[Patch]:
+    """A file from `git format-patch --stdout` or a pull request holds several."""
+    return [Patch(path, mail) for path in paths for mail in _mails_in(path)]
+
+
+def _mails_in(path: Path) -> list[str]:
+    text = _read(path).lstrip()
+    if not (HAS_DIFF.search(text) or _MAIL_START.match(text)):
         raise BadInput(f"{path} holds no diff; make patches with `patches export` or `git format-patch`")
-    return Patch(path, text if text.endswith("\n") else f"{text}\n")
+    mails = [mail for mail in _MAIL_START.split(text.removesuffix("\n") + "\n") if mail]
+    if any(not HAS_DIFF.search(mail) and not mail.rstrip().endswith("\n---") for mail in mails):
+        raise BadInput(f"{path} is damaged (a mail in it has no diff); export or fetch it again")
+    return mails
 
 
 def _read(path: Path) -> str:
+    text = _decoded(path)
+    if "\n" not in text:
+        return text.replace("\r", "\n")
+    # A patch to a CRLF file has CRLF in its hunks only. In its first line too, an editor put it there.
+    return text.replace("\r\n", "\n") if text.split("\n", 1)[0].endswith("\r") else text
+
+
+def _decoded(path: Path) -> str:
     try:
+        if path.exists() and not path.is_file():
+            raise BadInput(f"{path} is not a regular file; save the patch as one")
         if path.stat().st_size > MAX_PATCH_BYTES:
             raise BadInput(f"{path} is over {MAX_PATCH_BYTES // 2**20} MB; carry that change as a commit")
         data = path.read_bytes()

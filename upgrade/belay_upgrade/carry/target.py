@@ -52,9 +52,9 @@ class Names:
 
     def target(self, name: str) -> str:
         version = _VERSION.fullmatch(name)
-        commit = (version and self._release(version[1])) or self._named(
-            name, by_tag=not version or name[0] == "v"
-        )
+        commit = self._release(version[1]) if version else None
+        if not commit and (not version or name.startswith("v")):
+            commit = self._named(name)
         if commit:
             return commit
         newest = ", ".join(self._date_tags()[-3:])
@@ -65,14 +65,12 @@ class Names:
 
     def pick(self, name: str) -> str:
         known = (sha for sha in KNOWN_PICKS if _COMMIT_ID.fullmatch(name) and sha.startswith(name))
-        commit = next(known, None) or self._named(name, by_tag=True)
+        commit = next(known, None) or self._named(name)
         if not commit:
             raise self._unreachable or BadInput(f"--pick {name} is not in {self._url()}; give its full id")
         return commit
 
-    def _named(self, name: str, *, by_tag: bool) -> str | None:
-        if not by_tag:
-            return None
+    def _named(self, name: str) -> str | None:
         listed = (
             self._refs.get(f"refs/tags/{name}")
             or self._refs.get(f"refs/heads/{name}")
@@ -137,6 +135,6 @@ def looking_up(production: Git, clone: Git, since: int, progress: Progress) -> I
     """Probing happens in a repository of its own: each depth-1 fetch would cut the clone's history."""
     with tempfile.TemporaryDirectory(prefix="belay-") as folder:
         probe = Git(Path(folder), clone.environment)
-        probe("init", "-q", "--bare", "--template=")
+        probe("init", "-q", "--template=")
         add_remote(probe, UPSTREAM, clone("config", f"remote.{UPSTREAM}.url"), lazy=True)
         yield Names(production, probe, since, progress)

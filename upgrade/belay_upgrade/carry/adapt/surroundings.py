@@ -7,7 +7,6 @@ from belay_upgrade.carry.adapt.anchors import Anchor, Site, anchors_in
 from belay_upgrade.carry.adapt.text import Text
 from belay_upgrade.carry.edits import is_telling
 from belay_upgrade.carry.git import Git
-from belay_upgrade.carry.own_tests import is_test_code
 
 _SEARCH_LINES = 3
 
@@ -25,13 +24,9 @@ class Surroundings:
         keys = [key for side in sides for key in [*filter(is_telling, side)][:_SEARCH_LINES]]
         if not keys:
             return []
-        search = ("grep", "-z", "-l", "-I", "-F", "-f", "-", "--", f"*{PurePosixPath(site.text.path).suffix}")
-        _, found, _ = self._git.with_environment(GIT_LITERAL_PATHSPECS="0").run(
-            *search, stdin="\n".join(keys)
-        )
-        return [
-            self.text(path) for path in dict.fromkeys(found.split("\0")) if path and not is_test_code(path)
-        ]
+        path = PurePosixPath(site.text.path)
+        found = self._git.grep("-z", "-l", wanted=keys, kinds=[path.suffix or path.name])
+        return [self.text(path) for path in dict.fromkeys(found.split("\0")) if path]
 
     def had_before(self, anchor: Anchor) -> bool:
         """A look-alike that was in another file all along is not where the code went."""

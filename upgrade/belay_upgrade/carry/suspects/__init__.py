@@ -27,4 +27,4 @@ def warnings_for(git: Git, source: str, commit: str) -> Iterator[str]:
         if not is_test_code(path):
             old = edited.get(path, left_behind if before else "")
             found += [*new_faults(before, after), *abandoned_idioms(git, commit, old, before, after)]
-        yield from (f"{path}: {warning}" for warning in found)
+        yield from (f"{path}: {warning}" for warning in dict.fromkeys(found))

@@ -20,14 +20,10 @@ def abandoned_idioms(git: Git, commit: str, old: str, before: str, after: str) -
     text = "\n".join(added)
     for name in sorted(set(_ATTRIBUTE.findall(text))):
         word = re.compile(rf"\b{name}\b")
-        if word.search(old) and not word.search(before) and not _is_in_use(git, f"{commit}^", name):
+        is_gone_here = word.search(old) and not word.search(before)
+        if is_gone_here and not git.grep("-l", "-w", f"{commit}^", wanted=[name], kinds=[".py"]):
             yield f"uses `.{name}`, which upstream has removed"
 
 
 def _code(source: str) -> Counter[str]:
     return Counter(key for line in source.split("\n") if (key := line.strip()) and not key.startswith("#"))
-
-
-def _is_in_use(git: Git, commit: str, name: str) -> bool:
-    search = git.with_environment(GIT_LITERAL_PATHSPECS="0")
-    return search.succeeds("grep", "-q", "-w", "-F", name, commit, "--", "*.py", ":!tests")

@@ -1,0 +1,72 @@
+"""What `--to`, `--pick` and `--base` accept, and what a plan says of its target."""
+
+import pytest
+from tests.upgrade.carry.repos import LOOP, NEW_SLACK, TAGS, Repo, statuses
+
+from belay_upgrade.errors import BadInput
+
+
+@pytest.mark.parametrize("name", ["0.21.0", "v0.21.0", TAGS["0.21.0"], "main", "{id}", "{id:.9}"])
+def test_a_target_is_a_version_tag_branch_or_commit(install, upstream, name):
+    planned = install.plan(name.format(id=upstream.head))
+    assert (planned.target, planned.to_version) == (upstream.head, "0.21.0")
+
+
+def test_a_tag_counts_only_if_its_tree_has_that_version(make_install, upstream, tmp_path):
+    mirror = upstream.clone(tmp_path / "mirror")
+    mirror.git("tag", "v0.20.0", "main")
+    with pytest.raises(
+        BadInput, match=r"no Hermes version.* '0.20.0'; its newest release tags are .*v2026.9.2"
+    ):
+        make_install(origin=mirror).plan("0.20.0")
+
+
+@pytest.mark.parametrize("name", ["", "--upload-pack=false", "no such", "0" * 40])
+def test_an_unknown_target_is_refused(install, name):
+    with pytest.raises(BadInput, match="has no Hermes version, tag, branch or commit"):
+        install.plan(name)
+
+
+@pytest.mark.parametrize("option", ["--depth=1", "--single-branch"])
+def test_a_target_behind_the_install_is_refused(make_install, option):
+    with pytest.raises(BadInput, match="name a later release"):
+        make_install("fix", option).plan("0.19.1")
+
+
+def test_a_pick_from_after_the_release_comes_first(install, upstream):
+    install.commit("Add a tool", {"tools/mine.py": "TOOL = 1\n"})
+
+    staged = install.stage(
+        picks=[upstream.git("rev-parse", "--short", "fix"), upstream.git("rev-parse", "between")]
+    )
+
+    assert statuses(staged) == [
+        ("Fix the retries", "kept"),
+        ("Document the agent", "absorbed"),
+        ("Add a tool", "kept"),
+    ]
+    assert "RETRIES = 4" in Repo(staged.clone).read(LOOP)
+
+
+def test_a_given_base_decides_what_is_carried(install):
+    first = install.commit("Leave this behind", {"a.txt": "a\n"})
+    install.commit("Carry this", {"b.txt": "b\n"})
+    assert statuses(install.plan(base=first)) == [("Carry this", "kept")]
+    with pytest.raises(BadInput, match="--base nowhere is not in the history"):
+        install.plan(base="nowhere")
+
+
+def test_known_problems_are_listed_until_a_pick_fixes_them(make_install, upstream, tmp_path):
+    faulty = upstream.clone(tmp_path / "faulty")
+    lookup = "result = client.users_info(user=1)\nif not isinstance(result, dict):\n    pass\n"
+    skip = 'response_status == "completed" and issuer_kind not in ("codex_backend", "xai_responses")\n'
+    release = faulty.commit("Release", {NEW_SLACK: lookup, "agent/codex_responses_adapter.py": skip})
+    fix = faulty.commit("Read the response", {NEW_SLACK: ("isinstance(result, dict)", "result")})
+    install = make_install(origin=faulty)
+    (install.home / "config.yaml").write_text("model: {provider: xai}\n")
+
+    names, backends = install.plan(release).problems
+
+    assert "--pick 9cf2cbd382" in names.message
+    assert "skips these backends: Codex, xAI. This bot uses xAI" in backends.message
+    assert install.plan(release, picks=[fix]).problems == [backends]
