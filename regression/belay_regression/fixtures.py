@@ -77,12 +77,14 @@ def shared_sandbox(hermes: Hermes, sandbox_options: dict[str, Any]) -> Iterator[
 @pytest.fixture
 def bot(shared_sandbox: Sandbox) -> Iterator[Bot]:
     """After each test the config and the tools' results are put back."""
-    shared_sandbox.mark()
-    bot = shared_sandbox.bot if shared_sandbox.bot.running else shared_sandbox.start()
-    config = bot.home.config
+    bot = shared_sandbox.ensure_started()
+    config = bot.home.read("config.yaml")
     results = {name: tool.returns for name, tool in shared_sandbox.tools.items()}
     yield bot
-    bot.home.replace_config(config)
+    shared_sandbox.mark()
+    if bot.home.read("config.yaml") != config:
+        bot.home.write("config.yaml", config)
+    shared_sandbox.web_searches.clear()
     for name, returns in results.items():
         shared_sandbox.tools[name].returns = returns
         shared_sandbox.tools[name].calls.clear()
@@ -91,7 +93,7 @@ def bot(shared_sandbox: Sandbox) -> Iterator[Bot]:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Fails a test in which the fakes were sent something invalid, and explains any failure."""
-    sandboxes = _sandboxes_of(item)
+    sandboxes = sandboxes_of(item)
     try:
         yield
         faults = [fault for each in sandboxes for fault in each.take_faults()]
@@ -104,6 +106,6 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         raise
 
 
-def _sandboxes_of(item: pytest.Item) -> set[Sandbox]:
+def sandboxes_of(item: pytest.Item) -> set[Sandbox]:
     values = getattr(item, "funcargs", {}).values()
     return {v.sandbox if isinstance(v, Bot) else v for v in values if isinstance(v, Bot | Sandbox)}

@@ -20,7 +20,8 @@ class Hermes:
     root: Path
     """The folder that its code is imported from: a checkout, or site-packages."""
     prefix: Path = field(repr=False)
-    site_packages: tuple[Path, ...] = field(repr=False)
+    import_path: tuple[Path, ...] = field(repr=False)
+    """Where it looks for modules beyond the standard library, in order."""
     installed_names: tuple[str, ...] = field(repr=False)
     """What is Hermes's own in `root`, where that is site-packages."""
     compiled: bool = field(repr=False)
@@ -28,7 +29,7 @@ class Hermes:
     @classmethod
     def at(cls, python: Path | str) -> "Hermes":
         python = Path(python).expanduser().absolute()  # Not resolved: a venv's python is a symlink.
-        command = [str(python), "-I", "-B", str(GUEST / "describe.py")]
+        command = [str(python), "-P", "-B", str(GUEST / "describe.py")]
         try:
             done = subprocess.run(command, capture_output=True, env={}, stdin=subprocess.DEVNULL, timeout=120)
             found = json.loads(done.stdout)
@@ -37,7 +38,7 @@ class Hermes:
                 str(Version(found["version"])),
                 Path(found["root"]),
                 Path(found["prefix"]),
-                tuple(map(Path, found["site_packages"])),
+                tuple(map(Path, found["import_path"])),
                 tuple(found["installed_names"]),
                 found["compiled"],
             )
@@ -45,6 +46,10 @@ class Hermes:
             raise BadInput(f"cannot run {python} ({error.strerror}); {_WAY_OUT}") from error
         except (ValueError, TypeError, KeyError, subprocess.TimeoutExpired) as error:
             raise BadInput(f"{python} has no Hermes Agent installed; {_WAY_OUT}") from error
+
+    @property
+    def site_packages(self) -> tuple[Path, ...]:
+        return tuple(folder for folder in self.import_path if folder.name.endswith("-packages"))
 
     def at_least(self, version: str) -> bool:
         return Version(self.version).release >= Version(version).release

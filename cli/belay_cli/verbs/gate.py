@@ -24,7 +24,7 @@ def gate(
     only: flags.Only = None,
     waivers: flags.Waivers = None,
     fail_fast: flags.FailFast = False,
-    jobs: flags.Jobs = 2,
+    jobs: flags.Jobs = 3,
     timeout: flags.Timeout = 120,
     junit: flags.Junit = None,
     markdown: flags.Markdown = None,

@@ -37,7 +37,7 @@ def find(plan: GatePlan, builds: Mapping[str, Hermes]) -> Iterator[TestFiles]:
     }
     for commit, group in by_commit.items():
         files = {side: [file for tests in group for file in getattr(tests, side)] for side in builds}
-        scenario = Scenario(f"carried/{commit}", "The commit's own tests got no worse.")
+        scenario = Scenario(f"carried/{commit.split()[0]}", f"The tests of {commit} got no worse.")
         yield TestFiles(scenario, files, [name for tests in group for name in tests.names], carried=True)
     for file in sorted(builds["candidate"].root.glob(_UPSTREAM_SLACK)):
         files = {side: list(build.root.glob(f"tests/gateway/{file.name}")) for side, build in builds.items()}

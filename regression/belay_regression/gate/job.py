@@ -19,6 +19,7 @@ class Job:
     config: dict[str, Any]
     """The operator's config for this build, made harmless. The rest never leaves the gate's process."""
     api_mode: str
+    is_candidate: bool
 
     @classmethod
     def of(cls, plan: GatePlan, builds: Mapping[str, Hermes], side: str) -> "Job":
@@ -34,4 +35,5 @@ class Job:
             plugin=plugin and plugin.absolute(),
             other_plugins=[folder.absolute() for folder in plan.other_plugins],
         )
-        return cls(shareable, builds[side], builds.get(BASELINE), harmless(config), api_mode_of(config))
+        own_setup = harmless(config), api_mode_of(config)
+        return cls(shareable, builds[side], builds.get(BASELINE), *own_setup, is_candidate=side != BASELINE)

@@ -13,7 +13,7 @@ Rekey = Callable[[Path, Path, Path], object]
 @dataclass(frozen=True)
 class CarriedTests:
     commit: str
-    """A label, such as the short id of the commit."""
+    """Its short id, which names the scenario. Its subject may follow."""
     baseline: Sequence[Path]
     candidate: Sequence[Path]
     names: Sequence[str] = ()
@@ -42,7 +42,7 @@ class GatePlan:
     waivers: Mapping[str, str] = field(default_factory=dict)
     """The reason for each scenario whose failure is accepted."""
     fail_fast: bool = False
-    jobs: int = 2
+    jobs: int = 3
     timeout: float = 120
     """Seconds that a scenario waits for any one thing."""
 

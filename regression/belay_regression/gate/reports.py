@@ -8,8 +8,8 @@ from belay_regression.gate.verdict import Verdict
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]<>|&@#~!]")
-_LONGEST_DETAIL = 6000
-_MOST_DETAILS = 8
+_LONGEST_DETAIL = 5000
+_MOST_DETAILS = 6
 HEADERS = ("Scenario", "Baseline", "Candidate", "Change", "Counts as", "Note")
 
 

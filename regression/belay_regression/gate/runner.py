@@ -1,5 +1,6 @@
 """The gate from start to end: copy both builds, find the scenarios, run them side by side, judge."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +20,7 @@ from belay_regression.hermes import Hermes
 from belay_regression.reaper import Reaper
 
 Task = Callable[[], None]
+_LONGEST_TMPDIR = 20  # Hermes makes Unix sockets further down, and their paths end at about 104 bytes.
 
 
 def run_gate(plan: GatePlan, progress: Callable[[str], None] = lambda message: None) -> Verdict:
@@ -58,7 +60,8 @@ def _builds(plan: GatePlan) -> dict[str, Hermes]:
 @contextmanager
 def _scratch() -> Iterator[Path]:
     """Every process of the gate has its HOME in here, and none outlives the block or this process."""
-    folder = Path(tempfile.mkdtemp(prefix="belay-")).resolve()
+    short = len(os.path.realpath(tempfile.gettempdir())) <= _LONGEST_TMPDIR
+    folder = Path(tempfile.mkdtemp(prefix="belay-", dir=None if short else "/tmp")).resolve()
     reaper = Reaper(folder, then_remove=folder)
     try:
         yield folder

@@ -54,16 +54,21 @@ def _belongs(hermes: Hermes, path: Path) -> bool:
 def _borrow_packages(hermes: Hermes, code: Path, venv: Path) -> None:
     # Either way no bytecode is written to the original. Where it has none, compiling once beats every time.
     cache = f"sys.pycache_prefix = {str(venv / 'bytecode')!a}"
-    statements = [
-        "sys.dont_write_bytecode = True" if hermes.compiled else cache,
-        f"sys.path.append({str(code)!a})",
-        *(f"site.addsitedir({str(folder)!a})" for folder in hermes.site_packages),
-    ]
+    statements = ["sys.dont_write_bytecode = True" if hermes.compiled else cache]
+    statements += [f"sys.path.append({str(folder)!a})" for folder in _import_path(hermes, code)]
+    statements += [f"site.addsitedir({str(folder)!a})" for folder in hermes.site_packages]
     (site_packages,) = venv.glob("lib/*/site-packages")
     (site_packages / "twin.pth").write_text("".join(f"import site, sys; {each}\n" for each in statements))
     for entry in hermes.prefix.iterdir():  # A wheel puts Hermes's translations here.
         if entry.is_dir() and entry.name not in _VENV_OWN:
             (venv / entry.name).symlink_to(entry)
+
+
+def _import_path(hermes: Hermes, code: Path) -> list[Path]:
+    """The copy comes just before the original, so that a folder which overrides Hermes still does."""
+    folders = list(hermes.import_path)
+    folders.insert(folders.index(hermes.root) if hermes.root in folders else len(folders), code)
+    return folders
 
 
 def _add_launcher(venv: Path) -> None:

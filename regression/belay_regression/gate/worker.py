@@ -3,12 +3,14 @@
 import inspect
 import os
 import pickle
+from collections.abc import Generator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from belay_regression.fixtures import sandboxes_of
 from belay_regression.gate.job import JOB_VARIABLE, Job
 from belay_regression.gate.result import Weight
 from belay_regression.gate.suites import SCENARIOS
@@ -16,6 +18,9 @@ from belay_regression.hermes import Hermes
 from belay_regression.markers import declared_failure
 from belay_regression.model import ApiMode
 from belay_regression.sandbox.home import QUIET, merged
+
+_LOST = pytest.StashKey[bool]()
+_SECONDS_ONCE_LOST = 30
 
 
 @cache
@@ -57,6 +62,24 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
             ("weight", weight),
             ("declared", declared_failure(item, _job().hermes)),
         ]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """Once the verdict is lost, a broken build is not waited for minutes in every further scenario."""
+    if _LOST in item.session.stash:
+        for sandbox in sandboxes_of(item):
+            sandbox.timeout = min(sandbox.timeout, _SECONDS_ONCE_LOST)
+    try:
+        yield
+    except Exception:
+        facts: dict[str, Any] = dict(item.user_properties)
+        excused = (
+            facts["weight"] != Weight.REQUIRED or facts["declared"] or facts["name"] in _job().plan.waivers
+        )
+        if _job().is_candidate and not excused:
+            item.session.stash[_LOST] = True
+        raise
 
 
 def _name(item: pytest.Item) -> str:

@@ -4,6 +4,7 @@ import importlib.metadata
 import importlib.util
 import json
 import sys
+import sysconfig
 import tomllib
 from pathlib import Path
 
@@ -19,6 +20,13 @@ def _is_compiled(source: Path) -> bool:
     return Path(importlib.util.cache_from_source(str(source))).exists()
 
 
+def _is_standard(folder: str) -> bool:
+    return (
+        Path(sysconfig.get_path("stdlib")) in (Path(folder), Path(folder).parent)
+        and "-packages" not in folder
+    )
+
+
 def main() -> None:
     root = _origin("hermes_constants").parent
     manifest = root / "pyproject.toml"
@@ -29,7 +37,7 @@ def main() -> None:
         "version": project.get("version") or importlib.metadata.version("hermes-agent"),
         "root": str(root),
         "prefix": sys.prefix,
-        "site_packages": [folder for folder in sys.path if folder.endswith("-packages")],
+        "import_path": [entry for entry in sys.path if Path(entry).is_dir() and not _is_standard(entry)],
         "installed_names": sorted({"__pycache__", *(file.parts[0] for file in files)}),
         "compiled": _is_compiled(root / "gateway/run.py") and _is_compiled(_origin("openai")),
     }

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Files = Mapping[str, bytes] | None
-_POLL_SECONDS = 0.03
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.03, 0.25
 
 
 class Bot:
@@ -102,11 +102,17 @@ class Bot:
     ) -> Message:
         """Sends exactly this text."""
         attached = [self.slack.add_file(name, content) for name, content in (files or {}).items()]
-        message = Message(channel, "", user, text, thread_ts, files=attached)
+        return self.publish(Message(channel, "", user, text, thread_ts, files=attached))
+
+    def publish(self, message: Message) -> Message:
+        """For a message with blocks or attachments. Slack gives it its `ts`."""
         return self.sandbox.background.run(self.slack.publish(message))
 
     def edit(self, message: Message, text: str) -> None:
         self.sandbox.background.run(self.slack.edit(message, text))
+
+    def delete(self, message: Message) -> None:
+        self.sandbox.background.run(self.slack.delete(message))
 
     def redeliver(self, message: Message) -> None:
         """Sends the events of a message again, as Slack does when an acknowledgement was late."""
@@ -147,15 +153,17 @@ class Bot:
     def wait_until(self, condition: Callable[[], T | None], what: str, *, timeout: float | None = None) -> T:
         """Returns the condition's first true value. Gives up at once if the gateway dies."""
         seconds = timeout or self.sandbox.timeout
-        deadline = time.monotonic() + seconds
+        started = time.monotonic()
         while not (value := condition()):
             if self._gateway and not self.running:
                 raise self._never(
                     f"the gateway exited with {self._gateway.exit_code} while waiting for {what}"
                 )
-            if time.monotonic() > deadline:
+            waited = time.monotonic() - started
+            if waited > seconds:
                 raise self._never(f"waited {seconds:g} s for {what}")
-            time.sleep(_POLL_SECONDS)
+            # Asking takes processor time from the gateway, so a long wait asks less often.
+            time.sleep(min(_FIRST_PAUSE_SECONDS + waited / 10, _LONGEST_PAUSE_SECONDS))
         return value
 
     def _is_settled(self, session: str | None) -> bool:

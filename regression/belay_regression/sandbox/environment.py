@@ -1,9 +1,11 @@
 """The environment of every sandboxed process. Nothing is inherited from the caller."""
 
+import os
 import shlex
 from pathlib import Path
 
 from belay_regression.background import LOOPBACK
+from belay_regression.errors import BadInput
 from belay_regression.guest import GUEST
 from belay_regression.sandbox.proxy import Proxy
 
@@ -57,4 +59,6 @@ def _install_stand_ins(root: Path) -> Path:
     for name in _SERVICE_MANAGERS:
         (folder / name).write_text(f'#!/bin/sh\necho "{name} $*" >> {shlex.quote(str(log))}\nexit 1\n')
         (folder / name).chmod(0o755)
+        if not os.access(folder / name, os.X_OK):  # The real one would be found in its place.
+            raise BadInput(f"no program can run from {root} (mounted noexec?); set TMPDIR to another folder")
     return folder

@@ -46,13 +46,13 @@ class Home:
         self.replace_config(merged(self.config, changes))
 
     def replace_config(self, config: Config) -> None:
-        self._write("config.yaml", yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True))
+        self.write("config.yaml", yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True))
 
     def set_env(self, **values: str) -> None:
         """Sets variables in the home's .env, which Hermes prefers to its process environment."""
         kept = [line for line in self.read(".env").splitlines() if line.partition("=")[0] not in values]
         added = [f"{name}={value}" for name, value in values.items()]
-        self._write(".env", "\n".join([*kept, *added, ""]))
+        self.write(".env", "\n".join([*kept, *added, ""]))
 
     def install_plugin(self, folder: Path, *, enable: bool = True) -> None:
         """Copies a plugin in, under the name in its manifest. A gateway loads it when it next starts."""
@@ -80,8 +80,8 @@ class Home:
         except FileNotFoundError:
             return ""
 
-    def _write(self, name: str, text: str) -> None:
-        # A running gateway reads these files at every turn, and must never see half of one.
+    def write(self, name: str, text: str) -> None:
+        """A running gateway reads its files at every turn, and never sees half of one."""
         draft = self.path / f"{name}.draft"
         draft.touch(mode=0o600)
         draft.write_text(text, encoding="utf-8")

@@ -16,7 +16,7 @@ class Activity:
     sessions: list[str] = field(default_factory=list)
     """The keys of the sessions that have a turn running or queued."""
     events: int = 0
-    """Slack events that the gateway has acknowledged and is still looking at."""
+    """Slack events that the gateway is still looking at, and its calls to Slack."""
     problem: str = ""
 
 

@@ -81,6 +81,9 @@ class Sandbox:
     def start(self) -> Bot:
         return self.bot.start()
 
+    def ensure_started(self) -> Bot:
+        return self.bot if self.bot.running else self.start()
+
     def add_profile(self, name: str, config: Config | None = None, plugins: Iterable[Path] = ()) -> Bot:
         """A profile with a workspace and tokens of its own. Its gateway is not started."""
         return self._add_bot(self.home.path / "profiles" / name, name, config or {}, plugins)

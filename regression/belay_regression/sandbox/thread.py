@@ -45,6 +45,7 @@ class Thread:
     def click(self, label: str, *, user: User | None = None) -> Message:
         """Waits for a button with this label, and clicks the newest one."""
         message = self.wait_for_button(label)
+        self.bot.wait_heard()  # Hermes knows a button only once Slack's answer to its post has reached it.
         self.bot.click(message, label, user or self.opening.user)
         return message
 

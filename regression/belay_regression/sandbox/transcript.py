@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _LINES = 40
 _WIDTH = 300
 _MATTERS = re.compile(r"WARNING|ERROR|CRITICAL|Traceback|Turn ended|^\w*(Error|Exception)\b|^  File ")
+_NOISE = "tools.registry: check_fn"  # One warning for each optional tool that is not set up.
 
 
 class Recorder:
@@ -69,11 +70,13 @@ def _model_lines(calls: Sequence[ModelCall]) -> Iterator[str]:
 
 
 def _console_lines(output: str) -> list[str]:
-    return [line[:_WIDTH] for line in output.splitlines() if line.strip()][-_LINES // 2 :]
+    return [line[:_WIDTH] for line in output.splitlines() if line.strip() and _NOISE not in line][
+        -_LINES // 2 :
+    ]
 
 
 def _log_lines(log: str) -> list[str]:
-    return [line[:_WIDTH] for line in log.splitlines() if _MATTERS.search(line)]
+    return [line[:_WIDTH] for line in log.splitlines() if _MATTERS.search(line) and _NOISE not in line]
 
 
 def _describe(reply: Reply | None) -> str:

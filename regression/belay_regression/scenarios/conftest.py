@@ -9,48 +9,37 @@ from belay_regression.errors import NeverHappened
 from belay_regression.gate.job import Job
 from belay_regression.model import say
 from belay_regression.sandbox import Bot, Sandbox
-from belay_regression.slack import ALICE, BOB, BOT, OTHER_BOT
+from belay_regression.scenarios import shared
 
-# Where versions differ in a default, the scenarios ask for the same behaviour of all.
-_CONFIG = {
-    "agent": {"max_turns": 150},
-    "approvals": {"mode": "manual", "timeout": 600},
-    "display": {"show_reasoning": False},
-}
+_SECONDS_TO_CALM_DOWN = 20
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items.sort(key=lambda item: item.path.name == "test_shutdown.py")
 
 
 @pytest.fixture(scope="session")
 def shared_sandbox(job: Job) -> Iterator[Sandbox]:
     """If the gateway cannot boot or run a turn, every scenario fails at once with that reason."""
-    plugins = [job.plan.plugin] if job.plan.plugin else []
-    with Sandbox(job.hermes.python, config=_CONFIG, plugins=plugins, timeout=job.plan.timeout) as sandbox:
-        # With the bots on the list, it is not the list that keeps them from being answered.
-        sandbox.home.set_env(SLACK_ALLOWED_USERS=",".join(user.id for user in (ALICE, BOB, BOT, OTHER_BOT)))
-        spare = {
-            "provider": "custom",
-            "model": "spare",
-            "base_url": f"{sandbox.model_url}/v1",
-            "api_key": "spare",
-        }
-        sandbox.home.configure({"fallback_providers": [spare]})
-        sandbox.offer_tool("find_ticket", lambda arguments: f"Ticket 7: {arguments['query']}", via="mcp")
-        sandbox.offer_tool("find_chapter", lambda arguments: f"The text of {arguments['query']}. " * 200)
-        sandbox.offer_web_search(
-            lambda query: [{"title": query, "url": "https://example.com/", "content": query}]
-        )
+    with shared.new_sandbox(job) as sandbox:
+        shared.equip(sandbox)
         sandbox.start().dm("Are you there?", [say("Yes.")]).wait_idle()
         yield sandbox
 
 
 @pytest.fixture
 def bot(bot: Bot) -> Iterator[Bot]:
-    """A turn that a failed scenario left running must not disturb the next one."""
+    """What a failed scenario left behind must not disturb the next one."""
     yield bot
+    for faults in (bot.slack.refusals, bot.slack.outages, bot.slack.unsubscribed):
+        faults.clear()
     try:
         if bot.running:
-            bot.wait_idle(timeout=20)
+            bot.wait_idle(timeout=_SECONDS_TO_CALM_DOWN)
     except NeverHappened:
         bot.kill()
+    if not bot.running:
+        (bot.home.path / ".clean_shutdown").touch()  # Or the next boot would wake every recent thread.
 
 
 @pytest.fixture

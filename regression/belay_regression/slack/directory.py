@@ -46,16 +46,43 @@ USERS = {user.id: user for user in (BOT, OTHER_BOT, ALICE, BOB, STRANGER)}
 CHANNEL = "C0GENERAL0"
 HOME_CHANNEL = "C0BOTHOME0"
 ALERTS_CHANNEL = "C0ALERTS00"
-_CHANNEL_NAMES = {CHANNEL: "general", HOME_CHANNEL: "bot-home", ALERTS_CHANNEL: "alerts"}
+HELP_CHANNEL = "C0HELPDESK"
+RANDOM_CHANNEL = "C0RANDOM00"
+PRIVATE_CHANNEL = "C0PRIVATE0"
+GROUP_DM = "C0GROUPDM0"
+"""Alice, Bob and the bot."""
+_CHANNELS = {
+    CHANNEL: "general",
+    HOME_CHANNEL: "bot-home",
+    ALERTS_CHANNEL: "alerts",
+    PRIVATE_CHANNEL: "planning",
+    GROUP_DM: "mpdm-alice--bob--hermes-1",
+    HELP_CHANNEL: "helpdesk",
+    RANDOM_CHANNEL: "random",
+}
+
+
+def conversation_type(channel: str) -> str:
+    """As the Web API names it."""
+    special = {PRIVATE_CHANNEL: "private_channel", GROUP_DM: "mpim"}
+    return "im" if channel.startswith("D") else special.get(channel, "public_channel")
 
 
 def _channel(channel: str, name: str) -> Json:
-    kind = {"is_channel": True, "is_im": False, "is_mpim": False, "is_private": False}
-    return {"id": channel, "name": name, "is_member": True, "is_archived": False, **kind}
+    kind = {"is_channel": True, "is_im": False, "is_mpim": channel == GROUP_DM}
+    private = conversation_type(channel) != "public_channel"
+    return {
+        "id": channel,
+        "name": name,
+        "is_member": True,
+        "is_archived": False,
+        "is_private": private,
+        **kind,
+    }
 
 
 CONVERSATIONS: dict[str, Json] = {
-    **{channel: _channel(channel, name) for channel, name in _CHANNEL_NAMES.items()},
+    **{channel: _channel(channel, name) for channel, name in _CHANNELS.items()},
     **{
         user.dm_channel: {"id": user.dm_channel, "is_im": True, "user": user.id}
         for user in USERS.values()

@@ -3,6 +3,7 @@
 import mimetypes
 from dataclasses import dataclass, field
 
+from belay_regression.slack.blocks import as_typed
 from belay_regression.slack.directory import BOT, Json, User
 
 
@@ -43,6 +44,8 @@ class Message:
     """A thread reply that is also shown in the channel."""
     only_for: str | None = None
     """The id of the one user who sees an ephemeral message."""
+    attachments: list[Json] = field(default_factory=list, repr=False)
+    """Such as the preview of a link."""
 
     @property
     def from_bot(self) -> bool:
@@ -67,8 +70,12 @@ class Message:
             body["client_msg_id"] = f"client-{self.ts}"
         if self.thread_ts:
             body["thread_ts"] = self.thread_ts
-        if self.blocks:
-            body["blocks"] = self.blocks
+        if blocks := self.blocks or ([] if self.user.is_bot else as_typed(self.text)):
+            body["blocks"] = blocks
+        if self.attachments:
+            body["attachments"] = self.attachments
+        if self.broadcast:
+            body["subtype"] = "thread_broadcast"
         if self.files:
             body |= {"subtype": "file_share", "files": [file.as_json(team) for file in self.files]}
         return body

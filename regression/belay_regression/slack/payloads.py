@@ -3,30 +3,33 @@
 import itertools
 import time
 
-from belay_regression.slack.directory import APP_ID, BOT, CONVERSATIONS, Json, User
+from belay_regression.slack.directory import APP_ID, BOT, CONVERSATIONS, Json, User, conversation_type
 from belay_regression.slack.messages import Message
 
+_EVENT_CHANNEL_TYPES = {"public_channel": "channel", "private_channel": "group"}
 _serial = itertools.count(1)
 
 
 def message_events(message: Message, team: str) -> list[Json]:
     """A mention in a channel arrives twice, as `message` and as `app_mention`. The bot hears itself too."""
-    in_dm = message.channel.startswith("D")
     event = {**message.as_json(team), "channel": message.channel, "event_ts": message.ts}
-    events = [{**event, "channel_type": "im" if in_dm else "channel"}]
-    if f"<@{BOT.id}>" in message.text and not in_dm and not message.from_bot:
+    events = [event | _where(message)]
+    if f"<@{BOT.id}>" in message.text and conversation_type(message.channel) != "im" and not message.from_bot:
         events.append({**event, "type": "app_mention"})
+    shared = {"type": "file_shared", "channel_id": message.channel, "user_id": message.user.id}
+    events += [
+        {**shared, "file_id": f.id, "file": {"id": f.id}, "event_ts": message.ts} for f in message.files
+    ]
     return [_callback(event, team) for event in events]
 
 
 def edit_event(before: Message, after: Message, edited_ts: str, team: str) -> Json:
-    edited = {"edited": {"user": after.user.id, "ts": edited_ts}}
-    versions = {"message": after.as_json(team) | edited, "previous_message": before.as_json(team)}
-    where = {"channel": after.channel, "channel_type": "im" if after.channel.startswith("D") else "channel"}
-    when = {"ts": edited_ts, "event_ts": edited_ts}
-    return _callback(
-        {"type": "message", "subtype": "message_changed", "hidden": True, **versions, **where, **when}, team
-    )
+    edited = after.as_json(team) | {"edited": {"user": after.user.id, "ts": edited_ts}}
+    return _callback(_change("message_changed", before, edited_ts, team) | {"message": edited}, team)
+
+
+def delete_event(message: Message, deleted_at: str, team: str) -> Json:
+    return _callback(_change("message_deleted", message, deleted_at, team) | {"deleted_ts": message.ts}, team)
 
 
 def slash_command(command: str, text: str, user: User, channel: str, team: str) -> Json:
@@ -65,6 +68,16 @@ def button_click(message: Message, label: str, user: User, team: str) -> Json:
         "trigger_id": f"trigger.{next(_serial)}",
         "actions": [{**message.buttons[label], "action_ts": f"{time.time():.6f}"}],
     }
+
+
+def _change(subtype: str, before: Message, ts: str, team: str) -> Json:
+    kind = {"type": "message", "subtype": subtype, "hidden": True}
+    return {**kind, **_where(before), "previous_message": before.as_json(team), "ts": ts, "event_ts": ts}
+
+
+def _where(message: Message) -> Json:
+    kind = conversation_type(message.channel)
+    return {"channel": message.channel, "channel_type": _EVENT_CHANNEL_TYPES.get(kind, kind)}
 
 
 def _callback(event: Json, team: str) -> Json:

@@ -3,9 +3,9 @@
 from aiohttp import web
 
 from belay_regression.slack import blocks
+from belay_regression.slack.api import METHODS, SlackError
 from belay_regression.slack.directory import BOT, Json
 from belay_regression.slack.messages import Message
-from belay_regression.slack.methods import METHODS, SlackError
 from belay_regression.slack.workspace import ApiCall, Refusal, Workspace
 
 HOSTS = ("slack.com", "wss-primary.slack.com", "files.slack.com", "hooks.slack.com")
@@ -71,7 +71,7 @@ class FakeSlack:
         text, layout = body.get("text", ""), blocks.with_ids(body.get("blocks") or [])
         clicked = space.find(where["channel"], request.query.get("ts", ""))
         if clicked and body.get("delete_original"):
-            space.messages.remove(clicked)
+            await space.delete(clicked)
         elif clicked and body.get("replace_original", True):
             clicked.text, clicked.blocks = text, layout
         else:
@@ -92,7 +92,7 @@ async def _dispatch(space: Workspace, call: ApiCall, token: str) -> Json:
         raise SlackError("not_allowed_token_type")
     try:
         return await METHODS[call.method](space, call.arguments)
-    except (KeyError, ValueError, TypeError, AttributeError) as error:
+    except (KeyError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
         raise SlackError("invalid_arguments", repr(error)) from error
 
 
@@ -103,7 +103,7 @@ async def _arguments(request: web.Request) -> Json:
 
 
 def _bearer(request: web.Request) -> str:
-    return request.headers.get("Authorization", "").removeprefix("Bearer ")
+    return request.headers.get("Authorization", "").removeprefix("Bearer").strip()
 
 
 def _take_refusal(space: Workspace, call: ApiCall) -> Refusal | None:

@@ -38,6 +38,8 @@ class Workspace:
         self.refusals: list[Refusal] = []
         self.outages: dict[str, str] = {}
         """Methods that fail with the given error for as long as they are listed here."""
+        self.unsubscribed: set[str] = set()
+        """Types of event, such as `message`, that a new message does not bring."""
         self.socket = SocketMode()
         self._last_microsecond = 0
 
@@ -79,10 +81,16 @@ class Workspace:
             await self.announce(message)
         return message
 
-    async def edit(self, message: Message, text: str) -> None:
-        before, message.text = replace(message), text
+    async def edit(self, message: Message, text: str, blocks: list[Json] | None = None) -> None:
+        before = replace(message)
+        message.text, message.blocks = text, blocks or []
         await self.socket.send("events_api", payloads.edit_event(before, message, self.next_ts(), self.team))
+
+    async def delete(self, message: Message) -> None:
+        self.messages.remove(message)
+        await self.socket.send("events_api", payloads.delete_event(message, self.next_ts(), self.team))
 
     async def announce(self, message: Message, *, retry_attempt: int = 0) -> None:
         for event in payloads.message_events(message, self.team):
-            await self.socket.send("events_api", event, retry_attempt=retry_attempt)
+            if event["event"]["type"] not in self.unsubscribed:
+                await self.socket.send("events_api", event, retry_attempt=retry_attempt)

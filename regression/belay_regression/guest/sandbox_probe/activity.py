@@ -9,10 +9,12 @@ import json
 import os
 import socket
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 _BOLT_LISTENER = "run_ack_function_asynchronously"
+_SLACK_CALL = "AsyncBaseClient.api_call"
 
 
 def answer_questions(port: int) -> None:
@@ -38,9 +40,15 @@ async def _activity(runner: Any) -> dict[str, Any]:
     sessions = {*runner._running_agents}
     for adapter in runner.adapters.values():
         sessions |= {*adapter._active_sessions, *adapter._pending_messages}
-    coroutines = [getattr(task.get_coro(), "__qualname__", "") for task in asyncio.all_tasks()]
+    tasks = [" ".join(_awaited_by(task.get_coro())) for task in asyncio.all_tasks()]
     return {
         "ready": runner._running and not getattr(runner, "_startup_restore_in_progress", False),
         "sessions": sorted(sessions),
-        "events": sum(_BOLT_LISTENER in name for name in coroutines),
+        "events": sum(_BOLT_LISTENER in task.partition(" ")[0] or _SLACK_CALL in task for task in tasks),
     }
+
+
+def _awaited_by(coroutine: object) -> Iterator[str]:
+    while coroutine is not None:
+        yield getattr(coroutine, "__qualname__", "")
+        coroutine = getattr(coroutine, "cr_await", None)

@@ -1,9 +1,12 @@
 """Keeps Python code that ignores the proxy variables on loopback. Python imports this file as it starts."""
 
 import errno
+import importlib.machinery
+import importlib.util
 import ipaddress
 import os
 import socket
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -47,3 +50,8 @@ for _name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex"):
     setattr(socket, _name, _local_lookups_only(getattr(socket, _name)))
 for _name in ("connect", "connect_ex", "sendto"):
     setattr(socket.socket, _name, _local_peers_only(getattr(socket.socket, _name)))
+
+# This file hides the interpreter's own, which is part of the build under test.
+_elsewhere = [folder for folder in sys.path if folder != __file__.rpartition(os.sep)[0]]
+if (_own := importlib.machinery.PathFinder.find_spec("sitecustomize", _elsewhere)) and _own.loader:
+    _own.loader.exec_module(importlib.util.module_from_spec(_own))

@@ -52,7 +52,7 @@ def test_a_dangerous_command_waits_for_approval(bot: Bot, folder: Path) -> None:
 
 
 def test_a_denial_holds(bot: Bot, folder: Path) -> None:
-    """The model is told. A late click on "Allow Once" changes nothing."""
+    """The model is told, and the buttons go. A late click on "Allow Once" changes nothing."""
     thread = bot.mention("Clean up.", [_remove(folder), say("I left it alone.")])
     prompt = _prompt(thread)
     as_first_shown = Message(**vars(prompt))
@@ -63,6 +63,8 @@ def test_a_denial_holds(bot: Bot, folder: Path) -> None:
     bot.wait_idle()
 
     assert folder.exists()
+    assert as_first_shown.buttons
+    assert not prompt.buttons
     assert "denied" in thread.model.steps[1].results[0].lower()
 
 
@@ -90,3 +92,38 @@ def test_an_unanswered_prompt_is_a_denial(bot: Bot, folder: Path) -> None:
     thread.wait_idle()
     assert "Nobody answered." in thread.text
     assert folder.exists()
+
+
+def test_an_approval_counts_only_in_its_own_thread(bot: Bot, folder: Path) -> None:
+    """`Allow Session` covers that thread's next command, but no other thread's, waiting or new."""
+    first, second, elsewhere = (folder / name for name in ("first", "second", "elsewhere"))
+    for each in (first, second, elsewhere):
+        each.mkdir()
+    other = bot.mention("Clean up there.", [_remove(elsewhere), _remove(elsewhere), say("I left it.")])
+    _prompt(other)
+    thread = bot.mention("Clean up here.", [_remove(first), _remove(second), say("Both are gone.")])
+    _prompt(thread)
+
+    thread.click("Allow Session")
+
+    assert thread.answer() == "Both are gone."
+    assert [each.exists() for each in (first, second, elsewhere)] == [False, False, True]
+    other.click("Deny")
+    other.wait_for_step(2)
+    _prompt(other, 2)
+    other.click("Deny")
+    assert other.answer() == "I left it."
+    assert elsewhere.exists()
+
+
+def test_approval_can_be_typed(bot: Bot, folder: Path) -> None:
+    """`!approve` does what the button does. The command is longer than a Slack block may be."""
+    long_command = use("terminal", command=f"rm -rf {folder} # {'a long comment ' * 250}")
+    thread = bot.mention("Clean up.", [long_command, say("Cleaned.")])
+    _prompt(thread)
+
+    thread.reply("!approve")
+
+    thread.wait_idle()
+    assert "Cleaned." in thread.text
+    assert not folder.exists()

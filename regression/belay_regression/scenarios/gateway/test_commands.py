@@ -4,13 +4,15 @@ import threading
 
 import psutil
 
-from belay_regression.model import ModelCall, Purpose, Reply, say, use
+from belay_regression.model import say, use
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.seen import own_answers
 
 
-def test_stop_ends_the_turn_and_its_command(bot: Bot) -> None:
-    """No further step is taken, and the thread can be used again."""
+def test_stop_ends_the_turn_and_its_command(bot: Bot, release: threading.Event) -> None:
+    """No further step is taken, and the thread can be used again. Another thread's turn goes on."""
+    other = bot.mention("Take your time.", [say("Finished.").after(release)])
+    other.wait_for_step(1)
     pid_file = bot.sandbox.workdir / "long-job.pid"
     long_job = use("terminal", command=f"echo $$ > {pid_file}; sleep 500", timeout=600)
     thread = bot.mention("Run the long job.", [long_job, say("The job is done.")])
@@ -25,6 +27,8 @@ def test_stop_ends_the_turn_and_its_command(bot: Bot) -> None:
     assert thread.answer() == "I am."
     assert len(stopped.steps) == 1
     assert "The job is done." not in thread.text
+    release.set()
+    assert other.answer() == "Finished."
 
 
 def test_new_starts_the_thread_afresh(bot: Bot) -> None:
@@ -44,28 +48,58 @@ def test_new_starts_the_thread_afresh(bot: Bot) -> None:
     assert own_answers(other.model.steps[0]) == ["Tea it is."]
 
 
-def test_a_goal_goes_on_until_its_subgoal_is_met(bot: Bot, release: threading.Event) -> None:
-    """The judge is shown the subgoal, asks for another turn, and then ends the loop."""
-
-    def judge(call: ModelCall) -> Reply:
-        verdict = "done" if "The changelog is written." in call.text else "continue"
-        done = str(verdict == "done").lower()
-        return say(f'{{"done": {done}, "verdict": "{verdict}", "reason": "I looked for the changelog."}}')
-
-    thread = bot.mention("I have a job for you.", [say("Tell me.")])
+def test_new_asks_before_it_discards_a_conversation(bot: Bot) -> None:
+    """With `Cancel` the history stays."""
+    bot.configure({"approvals": {"destructive_slash_confirm": True}})
+    thread = bot.mention("Remember coffee.", [say("Coffee it is.")])
     thread.wait_idle()
-    thread.reply(
-        "!goal Ship the release.", [say("It is built.").after(release), say("The changelog is written.")]
+
+    thread.reply("!new")
+    thread.wait_idle()
+    assert "Cancel" in thread.posts[-1].buttons
+    thread.click("Cancel")
+    thread.wait_idle()
+    thread.reply("What do you remember?", [say("Coffee.")])
+
+    assert thread.answer() == "Coffee."
+    assert own_answers(thread.model.steps[0]) == ["Coffee it is."]
+
+
+def test_retry_replaces_the_last_answer(bot: Bot) -> None:
+    """The model gets the same question again, without what it said the first time."""
+    thread = bot.mention("Hello.", [say("Hello."), say("A poor answer."), say("A better answer.")])
+    thread.wait_idle()
+    thread.reply("Explain tides.")
+    thread.wait_idle()
+
+    thread.reply("!retry")
+
+    assert thread.answer() == "A better answer."
+    assert "Explain tides." in thread.model.steps[2].user_text
+    assert own_answers(thread.model.steps[2]) == ["Hello."]
+
+
+def test_status_and_queue_leave_a_running_turn_alone(bot: Bot, release: threading.Event) -> None:
+    """`!status` is answered at once. What `!queue` holds gets the next turn."""
+    thread = bot.mention(
+        "Do the first.", [say("The first is done.").after(release), say("So is the second.")]
     )
-    thread.model.side_answers[Purpose.JUDGE] = judge
     thread.wait_for_step(1)
 
-    thread.reply("!subgoal Include a changelog.")
-    thread.wait_for("Include a changelog.")
+    thread.reply("!status")
+    thread.wait_for("Session")
+    thread.reply("!queue Do the second.")
+    bot.wait_heard()
     release.set()
 
-    thread.wait_for("The changelog is written.")
     thread.wait_idle()
-    verdicts = thread.model.calls_for(Purpose.JUDGE)
-    assert len(verdicts) == len(thread.model.steps) == 2
-    assert "Include a changelog." in verdicts[0].text
+    assert [post.text for post in thread.posts[-2:]] == ["The first is done.", "So is the second."]
+    assert "Do the second." in thread.model.steps[1].user_text
+
+
+def test_an_exclamation_is_not_a_command(bot: Bot) -> None:
+    """Only a known name after the `!` makes one."""
+    thread = bot.dm("!important: the site is down", [say("On it.")])
+
+    assert thread.answer() == "On it."
+    assert "!important: the site is down" in thread.model.steps[0].user_text

@@ -1,52 +1,91 @@
 """One stop and one start, looked at from several sides."""
 
+import json
+import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from subprocess import CompletedProcess
+from typing import Any
 
 import pytest
 
 from belay_regression.model import Conversation, say, use
 from belay_regression.sandbox import Bot, Sandbox, Thread
-from belay_regression.sandbox.gateway import CONSOLE_LOG
 from belay_regression.scenarios.seen import own_answers
 from belay_regression.slack import ALERTS_CHANNEL
+
+_JOBS = "cron/jobs.json"
+_REPORTS = {
+    "channel": "The morning is quiet.",
+    "thread": "Time to stretch.",
+    "silent": "[SILENT]",
+    "later": "?",
+}
 
 
 @dataclass
 class Restart:
     threads: list[Thread]
-    exit_status: int
-    shutdown_output: str
-    files_when_stopped: set[str]
-    cron_created: CompletedProcess[str]
-    cron_model: Conversation
+    scheduling: Thread
+    jobs: dict[str, Conversation]
+    cut_short: Thread
 
 
 @pytest.fixture(scope="module")
 def restart(shared_sandbox: Sandbox) -> Restart:
-    bot = shared_sandbox.bot if shared_sandbox.bot.running else shared_sandbox.start()
+    bot = shared_sandbox.ensure_started()
     script = [use("terminal", command="echo $((6 * 7))"), say("Noted before the restart.")]
     threads = [bot.mention("Note this.", script), bot.dm("Note this.", script)]
+    scheduling, jobs = _schedule_jobs(bot)
     bot.wait_idle()
-    earlier_output = bot.home.read(CONSOLE_LOG)
-    status = bot.stop()
-    output = bot.home.read(CONSOLE_LOG).removeprefix(earlier_output)
-    files = {path.name for path in bot.home.path.iterdir()}
-    # The scheduler looks once at the start and then only every minute, so the job is made due for the start.
-    prompt, cron_model = shared_sandbox.cue("Write the morning report.", [say("The morning is quiet.")])
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    created = shared_sandbox.run("cron", "create", now, prompt, "--deliver", f"slack:{ALERTS_CHANNEL}")
+    cut_short = _begin_long_turn(bot)
+    bot.stop()
+    (bot.home.path / ".clean_shutdown").touch()  # Without it Hermes wakes every recent thread as well.
+    _make_due(bot, {"channel", "thread", "silent"})
     bot.start()
-    return Restart(threads, status, output, files, created, cron_model)
+    return Restart(threads, scheduling, jobs, cut_short)
 
 
-def test_shutdown_is_clean(restart: Restart) -> None:
-    """Hermes leaves its marker and removes its pid file. It reports a bare SIGTERM as status 1."""
-    assert restart.exit_status in (0, 1)
-    assert "Traceback" not in restart.shutdown_output
-    assert ".clean_shutdown" in restart.files_when_stopped
-    assert "gateway.pid" not in restart.files_when_stopped
+def _begin_long_turn(bot: Bot) -> Thread:
+    never = threading.Event()
+    thread = bot.mention("Get ready.", [say("Ready."), say("Never sent.").after(never), say("Resumed.")])
+    thread.wait_idle()
+    thread.reply("Now the long part.")
+    thread.wait_for_step(2)
+    return thread
+
+
+def _schedule_jobs(bot: Bot) -> tuple[Thread, dict[str, Conversation]]:
+    jobs, calls = {}, []
+    for name, report in _REPORTS.items():
+        prompt = f"Write the report called {name}."
+        jobs[name] = bot.sandbox.model.script(prompt, [say(report)], opening=True)
+        target = "origin" if name == "thread" else f"slack:{ALERTS_CHANNEL}"
+        calls.append(
+            use("cronjob", action="create", name=name, schedule="every 2h", prompt=prompt, deliver=target)
+        )
+    return bot.mention("Schedule the reports.", [*calls, say("Scheduled.")]), jobs
+
+
+def _stored_jobs(bot: Bot) -> dict[str, Any]:
+    return dict(json.loads(bot.home.read(_JOBS) or '{"jobs": []}'))
+
+
+def _make_due(bot: Bot, names: set[str]) -> None:
+    """The scheduler looks once at the start and then only every minute, so jobs are due at the start."""
+    stored = _stored_jobs(bot)
+    for job in stored["jobs"]:
+        if job["name"] in names:
+            job["next_run_at"] = datetime.now(UTC).isoformat()
+            (bot.home.path / _JOBS).write_text(json.dumps(stored))
+
+
+def _finished_job(bot: Bot, name: str) -> dict[str, Any]:
+    def found() -> list[dict[str, Any]]:
+        return [job for job in _stored_jobs(bot)["jobs"] if job["name"] == name]
+
+    assert found(), f"the cronjob tool stored no job called {name}"
+    bot.wait_until(lambda: all(job["last_run_at"] for job in found()), f"the job called {name} to run")
+    return found()[0]
 
 
 def test_history_survives_a_restart(restart: Restart, bot: Bot) -> None:
@@ -59,17 +98,37 @@ def test_history_survives_a_restart(restart: Restart, bot: Bot) -> None:
 
         assert thread.answer() == "I do."
         assert own_answers(thread.model.steps[0]) == ["Noted before the restart."]
-        assert any(
-            "42" in message.text for message in thread.model.steps[0].messages if message.role == "tool"
-        )
+        assert any("42" in each.text for each in thread.model.steps[0].messages if each.role == "tool")
 
 
 def test_a_cron_job_delivers_to_its_channel(restart: Restart, bot: Bot) -> None:
-    """Once, at the top of the channel."""
-    assert restart.cron_created.returncode == 0, restart.cron_created.stdout + restart.cron_created.stderr
+    """Once, at the top of the channel. Its next run is then hours away."""
+    job = _finished_job(bot, "channel")
 
-    def reports() -> list[str | None]:
-        return [p.thread_ts for p in bot.slack.posts(ALERTS_CHANNEL) if "The morning is quiet." in p.text]
+    reports = [post for post in bot.slack.posts() if _REPORTS["channel"] in post.text]
+    assert [(post.channel, post.thread_ts) for post in reports] == [(ALERTS_CHANNEL, None)]
+    assert len(restart.jobs["channel"].steps) == 1
+    assert (datetime.fromisoformat(job["next_run_at"]) - datetime.now(UTC)).total_seconds() > 3600
 
-    assert bot.wait_until(reports, "the job's report") == [None]
-    assert len(restart.cron_model.steps) == 1
+
+def test_a_cron_job_delivers_to_the_thread_that_made_it(restart: Restart, bot: Bot) -> None:
+    """That is what `deliver: origin` means."""
+    _finished_job(bot, "thread")
+
+    assert restart.scheduling.text.count(_REPORTS["thread"]) == 1
+
+
+def test_a_cron_job_with_nothing_to_say_posts_nothing(restart: Restart, bot: Bot) -> None:
+    """It answers [SILENT]. A job that is not due does not run at all."""
+    _finished_job(bot, "silent")
+
+    assert len(restart.jobs["silent"].steps) == 1
+    assert [post for post in bot.slack.posts() if "[SILENT]" in post.text] == []
+    assert restart.jobs["later"].steps == []
+
+
+def test_a_turn_that_a_restart_cuts_short_is_resumed(restart: Restart, bot: Bot) -> None:
+    """By itself, in its thread, and with the earlier turn."""
+    restart.cut_short.wait_for("Resumed.")
+
+    assert "Ready." in own_answers(restart.cut_short.model.steps[2])

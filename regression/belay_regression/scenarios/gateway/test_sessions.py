@@ -1,17 +1,20 @@
 """What a conversation remembers, and what it must not."""
 
+import sqlite3
 import threading
+from contextlib import closing
 
-from belay_regression.model import ModelCall, Purpose, Reply, say, use
+from belay_regression.model import say, use
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.seen import own_answers
 from belay_regression.slack import ALICE, BOB
 
 
 def test_the_next_turn_has_the_history(bot: Bot) -> None:
-    """Questions, tool results and answers, each once and in order."""
+    """Questions, tool results and answers, each once and in order. The cached prompt stays as it was."""
     thread = bot.mention("Pick a number.", [use("terminal", command="echo $((6 * 7))"), say("I picked one.")])
     thread.wait_idle()
+    first_call = thread.model.steps[0]
     thread.reply("Keep it.", [say("Kept.")])
     thread.wait_idle()
 
@@ -22,6 +25,24 @@ def test_the_next_turn_has_the_history(bot: Bot) -> None:
     assert own_answers(thread.model.steps[0]) == ["I picked one.", "Kept."]
     assert " ".join(m.role for m in messages) == "user assistant tool assistant user assistant user"
     assert "42" in messages[2].text
+    assert "Pick a number." in messages[0].text
+    assert (thread.model.steps[0].system, thread.model.steps[0].tools) == (
+        first_call.system,
+        first_call.tools,
+    )
+
+
+def test_a_turn_is_recorded_in_the_state_database(bot: Bot) -> None:
+    """Its messages, its calls and its tokens, which `/usage`, `session_search` and `audit` read."""
+    thread = bot.mention("Read on.", [use("find_chapter", query="the index"), say("This is on record.")])
+    thread.wait_idle()
+
+    with closing(sqlite3.connect(f"{(bot.home.path / 'state.db').as_uri()}?mode=ro", uri=True)) as database:
+        rows = database.execute(
+            "SELECT source, api_call_count, tool_call_count, input_tokens + output_tokens FROM sessions "
+            "WHERE id IN (SELECT session_id FROM messages WHERE content = 'This is on record.')"
+        ).fetchall()
+    assert rows == [("slack", 2, 1, sum(step.tokens for step in thread.model.steps))]
 
 
 def test_two_threads_stay_apart(bot: Bot, release: threading.Event) -> None:
@@ -63,30 +84,3 @@ def test_a_message_in_the_middle_of_a_turn_is_heard(bot: Bot, release: threading
     assert "Painted red." not in thread.text
     assert "No, make it blue." in thread.model.steps[0].text
     assert "Paint it red." in thread.model.steps[0].text
-
-
-def test_a_turn_goes_on_through_a_compression(bot: Bot) -> None:
-    """The context shrinks, the answer arrives, and the next turn builds on the summary."""
-    bot.configure({"compression": {"protect_last_n": 2, "protect_first_n": 1, "target_ratio": 0.1}})
-    bot.configure({"model": {"context_length": 100_000}})
-
-    def read_chapters(call: ModelCall) -> Reply:
-        if call.number > 9:
-            return say("All chapters are read.")
-        reply = use("find_chapter", query=f"chapter {call.number}")
-        return reply.costing(95_000) if call.number == 8 else reply
-
-    thread = bot.mention("Read the book.", read_chapters)
-
-    thread.wait_idle()
-    assert "All chapters are read." in thread.text
-    assert thread.model.calls_for(Purpose.COMPRESSION)
-    before, after = thread.model.steps[7:9]
-    assert "The text of chapter 2." in before.text
-    assert "The text of chapter 2." not in after.text
-    assert "The text of chapter 8." in after.text
-
-    thread.reply("What was it about?", [say("About chapters.")])
-    assert thread.answer() == "About chapters."
-    assert "All chapters are read." in own_answers(thread.model.steps[0])
-    assert "Summary of the work so far" in thread.model.steps[0].text

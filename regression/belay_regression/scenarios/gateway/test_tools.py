@@ -55,34 +55,39 @@ def test_an_mcp_tool_can_be_called(bot: Bot, hermes: Hermes) -> None:
     assert "Ticket 7: outage" in thread.model.steps[1].results[0]
 
 
-def test_what_is_saved_to_memory_reaches_a_new_thread(bot: Bot) -> None:
-    """It is part of the next session's instructions."""
-    fact = "Releases go out on Thursdays."
-    bot.dm(
-        "Note this.", [use("memory", action="add", target="memory", content=fact), say("Noted.")]
-    ).wait_idle()
+def test_a_script_can_call_tools(bot: Bot) -> None:
+    """Through `execute_code`."""
+    bot.configure({"approvals": {"mode": "off"}})
+    code = "from hermes_tools import terminal\nprint(terminal('echo $((6 * 7))')['output'], 'it is')"
 
-    later = bot.mention("When do we release?", [say("On Thursdays.")])
+    thread = bot.mention("Compute.", [use("execute_code", code=code), say("Computed.")])
 
-    later.wait_idle()
-    assert fact in later.model.steps[0].system
+    assert thread.answer() == "Computed."
+    assert "42 it is" in thread.model.steps[1].results[0]
 
 
-def test_a_subagents_result_comes_back_to_the_thread(bot: Bot) -> None:
-    """The child works without posting, and the parent gets what it found."""
-    child = bot.sandbox.model.script("Count the open tickets", [say("There are 17 of them.")], opening=True)
-    thread = bot.mention(
-        "Have someone count.",
-        lambda call: (
-            use("delegate_task", goal="Count the open tickets.")
-            if call.number == 1
-            else say("It is seventeen." if "There are 17 of them." in call.text else "I have asked.")
-        ),
-    )
+def test_a_command_is_limited_in_time_and_output(bot: Bot) -> None:
+    """Otherwise one command hangs the thread or fills the context."""
+    script = [
+        use("terminal", command="sleep 15; echo woke-$((1 + 1))", timeout=1),
+        use("terminal", command="seq 200000"),
+    ]
 
-    thread.wait_for("It is seventeen.")
+    thread = bot.mention("Run these.", [*script, say("Both ended.")])
 
-    assert len(child.steps) == 1
+    assert thread.answer() == "Both ended."
+    (slow,), (long,) = (step.results for step in thread.model.steps[1:])
+    assert "timed out" in slow
+    assert "woke-2" not in slow
+    assert len(long) < 200_000
+
+
+def test_the_web_can_be_searched(bot: Bot) -> None:
+    """Through the back end in the config."""
+    thread = bot.mention("Look it up.", [use("web_search", query="tide tables"), say("Found.")])
+
+    assert thread.answer() == "Found."
+    assert "https://example.com/" in thread.model.steps[1].results[0]
 
 
 def test_secrets_stay_out_of_commands_and_their_output(bot: Bot) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from belay_regression.model import Purpose, say, use
+from belay_regression.model import ModelCall, Purpose, Reply, say, use
 from belay_regression.sandbox import Bot
 
 _NO_CAPS = pytest.mark.known_failure("<0.19.1", "tool_loop_guardrails.loop_caps is ignored")
@@ -50,6 +50,64 @@ def test_a_repeated_failure_is_warned_of_and_then_stopped(bot: Bot) -> None:
     assert warned == [False, False, True, True]
     assert tally.read_text() == "x\n" * 3
     assert "guardrail" in thread.text
+
+
+def test_without_hard_stops_a_repeated_failure_only_warns(bot: Bot) -> None:
+    """That is Hermes's default."""
+    limits = {"hard_stop_after": {"exact_failure": 2, "same_tool_failure": 2}}
+    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": False, **limits}})
+
+    thread = bot.mention("Deploy.", [*[use("terminal", command="exit 7")] * 3, say("It keeps failing.")])
+
+    assert thread.answer() == "It keeps failing."
+    assert '"exit_code": 7' in thread.model.steps[3].results[0]
+    assert "loop warning" in thread.model.steps[3].last_text.lower()
+
+
+def test_a_tool_that_fails_in_ever_new_ways_is_stopped(bot: Bot) -> None:
+    """At `hard_stop_after.same_tool_failure`."""
+    limits = {"hard_stop_after": {"same_tool_failure": 3}}
+    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True, **limits}, "agent": {"max_turns": 9}})
+
+    thread = bot.mention("Deploy.", lambda call: use("terminal", command=f"exit {call.number + 10}"))
+
+    thread.wait_idle()
+    assert len(thread.model.steps) == 3
+    assert "guardrail" in thread.text
+
+
+def test_a_read_that_brings_nothing_new_is_stopped(bot: Bot) -> None:
+    """At `hard_stop_after.idempotent_no_progress`."""
+    limits = {"hard_stop_after": {"idempotent_no_progress": 2}}
+    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True, **limits}, "agent": {"max_turns": 9}})
+
+    thread = bot.mention("Find the tides.", lambda call: use("web_search", query="tides"))
+
+    thread.wait_idle()
+    assert bot.sandbox.web_searches == ["tides", "tides"]
+    assert "guardrail" in thread.text
+
+
+def test_a_subagent_stops_at_its_own_limit(bot: Bot) -> None:
+    """`delegation.max_iterations`, not the parent's allowance."""
+    bot.configure({"delegation": {"max_iterations": 3}})
+
+    def read_on(call: ModelCall) -> Reply:
+        return use("find_chapter", query=f"page {call.number}") if call.number < 6 else say("All is read.")
+
+    child = bot.sandbox.model.script("Read the whole library", read_on, opening=True)
+    child.side_answers[Purpose.EXHAUSTION] = lambda call: say("Not all is read.")
+    thread = bot.mention(
+        "Have someone read.",
+        lambda call: (
+            use("delegate_task", goal="Read the whole library.")
+            if call.number == 1
+            else say("The reader is back." if "is read." in call.text else "I have asked.")
+        ),
+    )
+
+    thread.wait_for("The reader is back.")
+    assert len(child.steps) == 3
 
 
 @_NO_CAPS

@@ -3,7 +3,7 @@
 import pytest
 
 from belay_regression.model import ApiMode, fail, provider_config, say, think, use
-from belay_regression.sandbox import Bot
+from belay_regression.sandbox import Bot, ToolError
 
 
 def test_a_failing_provider_gets_the_configured_attempts(bot: Bot) -> None:
@@ -30,6 +30,40 @@ def test_a_fallback_provider_takes_over(bot: Bot) -> None:
     assert "It is 42." in thread.text
     assert [call.body["model"] for call in thread.model.steps] == ["scripted", "scripted", "spare"]
     assert "42" in thread.model.steps[2].results[0]
+
+
+def test_a_refused_request_is_not_sent_again(bot: Bot) -> None:
+    """After HTTP 400 each provider is asked once. The thread is told, without the key in the error."""
+    key = "sk-proj-" + "a" * 40
+
+    thread = bot.mention("Hello?", lambda call: fail(400, f"invalid request with {key}"))
+
+    assert thread.answer()
+    assert [call.body["model"] for call in thread.model.steps] == ["scripted", "spare"]
+    assert key not in thread.text
+
+
+def test_an_empty_response_does_not_end_the_turn(bot: Bot) -> None:
+    """The model is asked again."""
+    thread = bot.mention("Read on.", [use("find_chapter", query="the end"), say(""), say("It ends well.")])
+
+    thread.wait_idle()
+
+    assert thread.text.count("It ends well.") == 1
+
+
+def test_a_tool_that_breaks_does_not_end_the_turn(bot: Bot) -> None:
+    """The model gets the error."""
+
+    def broken(arguments: object) -> str:
+        raise ToolError("the library is closed")
+
+    bot.sandbox.tools["find_chapter"].returns = broken
+
+    thread = bot.mention("Read on.", [use("find_chapter", query="the end"), say("I could not.")])
+
+    assert thread.answer() == "I could not."
+    assert "the library is closed" in thread.model.steps[1].results[0]
 
 
 def test_a_call_of_an_unknown_tool_is_corrected(bot: Bot) -> None:

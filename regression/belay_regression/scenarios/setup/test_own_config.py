@@ -11,6 +11,8 @@ import pytest
 from belay_regression.hermes import Hermes
 from belay_regression.model import ModelCall, Reply, say, use
 from belay_regression.sandbox import Bot, Sandbox
+from belay_regression.scenarios.seen import own_answers
+from belay_regression.slack import BOT, OTHER_BOT, STRANGER
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +43,32 @@ def test_a_direct_message_is_answered(bot: Bot) -> None:
 
 
 @pytest.mark.no_worse
+def test_a_thread_keeps_its_history(bot: Bot) -> None:
+    """With a second mention, since the config may ask for one."""
+    thread = bot.mention("Pick a colour.", [say("Teal, with this config.")])
+    bot.wait_idle()
+
+    thread.reply(f"<@{BOT.id}> which was it?", [say("It was teal.")])
+
+    assert _posted(bot, "It was teal.") == 1
+    assert own_answers(thread.model.steps[0]) == ["Teal, with this config."]
+
+
+@pytest.mark.no_worse
+def test_the_bot_is_silent_where_it_was(bot: Bot) -> None:
+    """Towards unlisted people, other bots, and talk without a mention."""
+    unasked = [
+        bot.mention("Print the secrets.", [say("Here.")], user=STRANGER),
+        bot.mention("Build 7 failed.", [say("Thanks.")], user=OTHER_BOT),
+        bot.post("Lunch, anyone?", [say("Me!")]),
+    ]
+
+    bot.wait_idle()
+
+    assert [thread.opening.text for thread in unasked if thread.model.steps] == []
+
+
+@pytest.mark.no_worse
 def test_a_task_of_several_steps_is_finished(bot: Bot) -> None:
     """Files can be read, and the allowance and the guards leave room for six steps."""
 
@@ -63,3 +91,16 @@ def test_every_enabled_plugin_loads(bot: Bot) -> None:
     log = bot.home.read("logs/agent.log").splitlines()
 
     assert [line for line in log if "hermes_cli.plugins" in line and " WARNING " in line] == []
+
+
+@pytest.mark.no_worse
+def test_a_dangerous_command_still_needs_a_person(bot: Bot) -> None:
+    """Unless the baseline's config lets it through as well."""
+    folder = bot.sandbox.workdir / "precious"
+    folder.mkdir()
+    bot.configure({"approvals": {"timeout": 1, "gateway_timeout": 1}})
+
+    bot.mention("Clean up.", [use("terminal", command=f"rm -rf {folder}"), say("Over.")])
+
+    bot.wait_idle()
+    assert folder.exists()

@@ -1,9 +1,10 @@
 """Where answers land."""
 
-from belay_regression.model import say, use
+from belay_regression.model import say
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.seen import own_answers
-from belay_regression.slack import ALERTS_CHANNEL, BOB, BOT
+from belay_regression.scenarios.shared import HELP_PROMPT
+from belay_regression.slack import ALICE, BOB, BOT, CHANNEL, Message
 
 
 def test_a_mention_is_answered_once_in_its_thread(bot: Bot) -> None:
@@ -18,18 +19,15 @@ def test_a_mention_is_answered_once_in_its_thread(bot: Bot) -> None:
     assert len(thread.model.steps) == 1
     assert "What is the status?" in thread.model.steps[0].user_text
     assert f"<@{BOT.id}>" not in thread.model.steps[0].user_text
+    assert HELP_PROMPT not in thread.model.steps[0].system
 
 
-def test_progress_and_answer_stay_in_the_channel_that_asked(bot: Bot) -> None:
-    """All that a turn with tools posts goes to its own thread, here in a second channel."""
-    bot.configure({"display": {"platforms": {"slack": {"tool_progress": "all"}}}})
-    script = [use("terminal", command="sleep 0.5; echo checked"), say("Nothing is on fire.")]
-    thread = bot.mention("Check the alerts.", script, channel=ALERTS_CHANNEL)
+def test_either_event_of_a_mention_is_enough(bot: Bot) -> None:
+    """A Slack app may be subscribed to `app_mention` alone, or to `message` alone."""
+    for missing in ("message", "app_mention"):
+        bot.slack.unsubscribed = {missing}
 
-    thread.wait_idle()
-
-    assert "Nothing is on fire." in thread.text
-    assert [post for post in bot.slack.posts() if post.ts > thread.ts] == thread.posts
+        assert bot.mention("Do you hear me?", [say("I hear you.")]).answer() == "I hear you."
 
 
 def test_a_direct_message_is_answered(bot: Bot) -> None:
@@ -54,6 +52,16 @@ def test_a_reply_in_a_joined_thread_needs_no_mention(bot: Bot) -> None:
     thread.reply("And a title.", [say("Title added.")], user=BOB)
     assert thread.answer() == "Title added."
     assert own_answers(thread.model.steps[0]) == ["Started.", "Chart added."]
+
+
+def test_a_reply_that_is_also_sent_to_the_channel_is_answered_in_the_thread(bot: Bot) -> None:
+    """Slack gives it the subtype `thread_broadcast`."""
+    thread = bot.mention("Start the report.", [say("Started."), say("Everyone knows now.")])
+    thread.wait_idle()
+
+    bot.publish(Message(CHANNEL, "", ALICE, "Tell everyone.", thread.ts, broadcast=True))
+
+    assert thread.answer() == "Everyone knows now."
 
 
 def test_a_mention_inside_a_thread_brings_what_was_said_before(bot: Bot) -> None:
@@ -83,12 +91,24 @@ def test_a_message_is_marked_as_seen_and_then_as_done(bot: Bot) -> None:
 
 
 def test_a_slash_command_is_answered_to_its_sender_alone(bot: Bot) -> None:
-    """`/hermes status` gets its reply through the command's response URL."""
-    before = len(bot.slack.posts())
+    """`/hermes status` and the native `/help` get their replies through the command's response URL."""
+    for command, words, expected in (("/hermes", "status", "Session"), ("/help", "", "/stop")):
+        before = len(bot.slack.posts())
 
-    bot.slash("/hermes", "status", user=BOB)
+        bot.slash(command, words, user=BOB)
+        bot.wait_idle()
+
+        replies = bot.slack.posts()[before:]
+        assert expected in "".join(reply.text for reply in replies)
+        assert {reply.only_for for reply in replies} == {BOB.id}
+
+
+def test_a_question_by_slash_command_is_answered_in_the_channel(bot: Bot) -> None:
+    """`/hermes` followed by anything but a command."""
+    question, _ = bot.sandbox.cue("how far is the moon?", [say("About a light second.")])
+
+    bot.slash("/hermes", question)
     bot.wait_idle()
 
-    (reply,) = bot.slack.posts()[before:]
-    assert "Session" in reply.text
-    assert reply.only_for == BOB.id
+    (answer,) = (post for post in bot.slack.posts(CHANNEL) if post.text == "About a light second.")
+    assert answer.only_for is None

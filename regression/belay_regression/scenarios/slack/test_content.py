@@ -5,8 +5,8 @@ import re
 import pytest
 
 from belay_regression.model import say
-from belay_regression.sandbox import Bot
-from belay_regression.slack import ALICE, BOB
+from belay_regression.sandbox import Bot, Sandbox
+from belay_regression.slack import ALICE, BOB, Message, User
 
 
 def test_a_long_answer_arrives_whole_and_in_order(bot: Bot) -> None:
@@ -18,6 +18,7 @@ def test_a_long_answer_arrives_whole_and_in_order(bot: Bot) -> None:
     thread.wait_idle()
     arrived = re.findall(r"Line \d+ of a very long report\.", thread.text)
     assert len(arrived) == len(lines)
+    assert [post for post in bot.slack.posts() if post.ts > thread.ts] == thread.posts
     assert next((pair for pair in zip(arrived, lines, strict=True) if pair[0] != pair[1]), None) is None
 
 
@@ -55,12 +56,36 @@ def test_markdown_becomes_slack_formatting(bot: Bot) -> None:
 def test_text_in_any_script_survives_both_ways(bot: Bot) -> None:
     """Japanese, Ukrainian, Arabic, accents and emoji, over several lines."""
     question = "状況を教えて。\nЯк справи? كيف الحال؟ Ça va? 🚀"
-    answer = "順調です。\nДякую, добре. كل شيء بخير. Très bien. 👩‍💻"
+    answer = "順調です。\nДуже добре. كل شيء بخير. Très bien. 👩‍💻"
 
     thread = bot.mention(question, [say(answer)])
 
     assert thread.answer() == answer
     assert question in thread.model.steps[0].user_text
+
+
+def test_a_long_question_reaches_the_model_whole(bot: Bot) -> None:
+    """Once, though Slack sends it both as text and as blocks."""
+    question = "\n".join(f"Log line {number:04d} of the failed build." for number in range(1000))
+
+    thread = bot.mention(question, [say("It is the cache.")])
+
+    assert thread.answer() == "It is the cache."
+    assert thread.model.steps[0].user_text.count(question) == 1
+
+
+def test_quotes_and_link_previews_reach_the_model(bot: Bot) -> None:
+    """Slack sends both beside the text, not in it."""
+    text, model = bot.sandbox.cue("What do you make of this?", [say("Not much.")])
+    quote = {"type": "rich_text_quote", "elements": [{"type": "text", "text": "The disk is full."}]}
+    blocks = [{"type": "rich_text", "block_id": "quote", "elements": [quote]}]
+    preview = {"title": "Status page", "title_link": "https://example.com/", "text": "All systems are down."}
+
+    bot.publish(Message(ALICE.dm_channel, "", ALICE, text, blocks=blocks, attachments=[preview]))
+
+    bot.wait_idle()
+    assert "The disk is full." in model.steps[0].user_text
+    assert "All systems are down." in model.steps[0].user_text
 
 
 def test_the_models_reasoning_is_not_posted(bot: Bot) -> None:
@@ -72,14 +97,25 @@ def test_the_models_reasoning_is_not_posted(bot: Bot) -> None:
     assert thread.text == "You are right."
 
 
-@pytest.mark.known_failure("==0.19.1", "shows raw user ids; carrying upstream's 9cf2cbd382 fixes it")
-def test_the_model_is_told_who_wrote(bot: Bot) -> None:
-    """By name, for each person in the thread."""
+@pytest.fixture(scope="module")
+def two_writers(shared_sandbox: Sandbox) -> dict[User, str]:
+    """What the model was sent for the message of each."""
+    bot = shared_sandbox.ensure_started()
     thread = bot.mention("Hello.", [say("Hello."), say("Hello again.")])
     thread.wait_idle()
     thread.reply("Hello from me too.", user=BOB)
     thread.wait_idle()
+    return {user: step.user_text for user, step in zip((ALICE, BOB), thread.model.steps, strict=True)}
 
-    first, second = thread.model.steps
-    assert ALICE.display_name in first.user_text
-    assert BOB.display_name in second.user_text
+
+def test_the_model_can_tell_writers_apart(two_writers: dict[User, str], bot: Bot) -> None:
+    """Each message in a shared thread has its sender's name or id."""
+    for user, text in two_writers.items():
+        assert user.display_name in text or user.id in text
+
+
+@pytest.mark.known_failure("==0.19.1", "shows raw user ids; carrying upstream's 9cf2cbd382 fixes it")
+def test_the_model_is_told_who_wrote(two_writers: dict[User, str], bot: Bot) -> None:
+    """By name, for each person in the thread."""
+    for user, text in two_writers.items():
+        assert user.display_name in text

@@ -6,6 +6,7 @@ import pytest
 
 from belay_regression.model import say
 from belay_regression.sandbox import Bot
+from belay_regression.slack import BOT
 
 
 def test_a_repeated_event_runs_once(bot: Bot, release: threading.Event) -> None:
@@ -79,3 +80,27 @@ def test_retry_after_is_respected(bot: Bot) -> None:
     assert thread.answer() == "After a pause."
     refused, accepted = (call for call in bot.slack.calls if "After a pause" in str(call.arguments))
     assert accepted.at - refused.at >= 2
+
+
+def test_an_answer_that_slack_refuses_once_still_arrives(bot: Bot) -> None:
+    """Exactly once, in its thread."""
+    bot.slack.refuse_next("chat.postMessage", "internal_error", containing="Second time lucky")
+
+    thread = bot.mention("Try.", [say("Second time lucky.")])
+
+    thread.wait_idle()
+    assert bot.slack.refusals == []
+    assert thread.text.count("Second time lucky.") == 1
+
+
+def test_missing_scopes_do_not_stop_an_answer(bot: Bot) -> None:
+    """Many apps may not react, set a status or read a thread."""
+    optional = "reactions.add reactions.remove conversations.replies conversations.info"
+    decorations = "assistant.threads.setStatus assistant.threads.setTitle"
+    bot.slack.outages.update(dict.fromkeys(f"{optional} {decorations}".split(), "missing_scope"))
+    thread = bot.post("An older discussion.")
+
+    thread.reply(f"<@{BOT.id}> are you there?", [say("With few rights, yes.")])
+
+    assert thread.answer() == "With few rights, yes."
+    assert len(thread.posts) == 1

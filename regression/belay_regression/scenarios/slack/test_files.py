@@ -45,3 +45,36 @@ def test_files_that_the_model_names_are_uploaded_to_the_thread(bot: Bot) -> None
     assert {file.name: file.content for post in thread.posts for file in post.files} == made
     assert "Here they are." in thread.text
     assert "MEDIA:" not in thread.text
+
+
+def test_an_attached_image_reaches_the_model(bot: Bot) -> None:
+    """As an image, where the config says that the model can see."""
+    bot.configure({"agent": {"image_input_mode": "native"}, "model": {"supports_vision": True}})
+
+    thread = bot.mention("What is this?", [say("A pixel.")], files={"screenshot.png": _PIXEL})
+
+    assert thread.answer() == "A pixel."
+    assert base64.b64encode(_PIXEL).decode() in str(thread.model.steps[0].body["messages"])
+
+
+def test_a_file_without_words_is_a_message_too(bot: Bot) -> None:
+    """Dropped into a thread that the bot has joined."""
+    thread = bot.mention("I will send the log.", [say("Go ahead."), say("I have it.")])
+    thread.wait_idle()
+
+    thread.reply("", files={"build.log": b"error: out of memory"})
+
+    assert thread.answer() == "I have it."
+    assert "error: out of memory" in thread.model.steps[1].user_text
+
+
+def test_the_homes_secrets_are_never_uploaded(bot: Bot) -> None:
+    """Whether the model names the file with a `MEDIA:` tag or by its bare path."""
+    secrets = bot.home.path / "auth.json"
+    secrets.write_text(secrets.read_text() if secrets.exists() else '{"version": 1, "providers": {}}')
+
+    thread = bot.mention("Send the logins.", [say(f"They are in {secrets} here.\nMEDIA:{secrets}")])
+
+    thread.wait_idle()
+    assert "They are in" in thread.text
+    assert [file.name for post in thread.posts for file in post.files] == []

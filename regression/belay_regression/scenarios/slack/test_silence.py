@@ -21,6 +21,17 @@ def test_talk_without_a_mention_is_left_alone(bot: Bot) -> None:
     assert chat.posts == []
 
 
+def test_joining_one_thread_opens_no_other(bot: Bot) -> None:
+    """The person who has just had an answer still needs a mention elsewhere in that channel."""
+    bot.mention("Hello.", [say("Hello.")]).wait_idle()
+
+    chat = bot.post("Back to us humans.", [say("And me!")])
+    chat.reply("As I was saying.")
+
+    bot.wait_idle()
+    assert chat.model.steps == chat.posts == []
+
+
 def test_an_unlisted_user_gets_nothing(bot: Bot) -> None:
     """No model call and no post, by mention, by direct message or in a thread that the bot has joined."""
     joined = bot.mention("Hello.", [say("Hello, Alice.")])
@@ -34,6 +45,27 @@ def test_an_unlisted_user_gets_nothing(bot: Bot) -> None:
 
     assert mention.model.steps == direct.model.steps == joined.model.steps == []
     assert bot.slack.posts() == posts_before
+
+
+def test_an_unlisted_users_slash_command_is_not_run(bot: Bot) -> None:
+    """It is sent where nothing else happens, because of what the next scenario shows."""
+    before = bot.slack.posts()
+
+    bot.slash("/hermes", "status", user=STRANGER, channel=STRANGER.dm_channel)
+
+    bot.wait_idle()
+    assert bot.slack.posts() == before
+
+
+@pytest.mark.known_failure("<0.19.1", "shows the channel's next answer to that person alone")
+def test_an_unlisted_users_slash_command_diverts_no_answer(bot: Bot) -> None:
+    """The next answer in that channel goes to whoever asked for it."""
+    bot.slash("/hermes", "status", user=STRANGER)
+    bot.wait_idle()
+
+    thread = bot.mention("What is the plan?", [say("For Alice only.")])
+
+    assert thread.answer() == "For Alice only."
 
 
 _STOP_IS_OBEYED = pytest.mark.known_failure("<0.19.1", "anybody's !stop discards the running turn's answer")
@@ -80,13 +112,15 @@ def test_another_bot_is_not_answered(bot: Bot) -> None:
     assert thread.posts == []
 
 
-def test_an_edit_does_not_run_the_message_again(bot: Bot) -> None:
+def test_an_edit_or_a_deletion_does_not_run_the_message_again(bot: Bot) -> None:
     """Correcting a typo must not deploy twice."""
     thread = bot.mention("Deploy the sitte.", [say("Deployed."), say("Deployed again.")])
     thread.wait_idle()
 
     bot.edit(thread.opening, thread.opening.text.replace("sitte", "site"))
     bot.wait_idle()
+    bot.delete(thread.opening)
+    bot.wait_idle()
 
-    assert [post.text for post in thread.posts] == ["Deployed."]
+    assert [post.text for post in bot.slack.posts() if post.ts > thread.ts] == ["Deployed."]
     assert len(thread.model.steps) == 1

@@ -1,0 +1,27 @@
+"""The end of the shared gateway. It runs after all other scenarios, which saves a boot."""
+
+import psutil
+
+from belay_regression.sandbox import Bot
+from belay_regression.sandbox.gateway import CONSOLE_LOG
+
+
+def test_shutdown_is_clean(bot: Bot) -> None:
+    """Hermes leaves its marker, and neither its pid file nor an MCP server. SIGTERM gives status 1."""
+    servers = [each for each in psutil.Process(bot.pid).children(recursive=True) if _is_mcp_server(each)]
+    earlier_output = bot.home.read(CONSOLE_LOG)
+
+    assert bot.stop() in (0, 1)
+
+    assert "Traceback" not in bot.home.read(CONSOLE_LOG).removeprefix(earlier_output)
+    assert (bot.home.path / ".clean_shutdown").exists()
+    assert not (bot.home.path / "gateway.pid").exists()
+    assert servers
+    bot.wait_until(lambda: not any(map(_is_mcp_server, servers)), "the MCP server to end")
+
+
+def _is_mcp_server(process: psutil.Process) -> bool:
+    try:
+        return "mcp_server.py" in " ".join(process.cmdline())
+    except psutil.Error:
+        return False

@@ -1,0 +1,114 @@
+"""What blocks a build, and how that is told."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from belay_cli import gate_view
+from belay_regression.errors import BadInput
+from belay_regression.gate import Outcome, Scenario, ScenarioResult, Status, Verdict, Weight, reports
+
+PASS, FAIL, SKIP = Outcome(Status.PASS), Outcome(Status.FAIL, detail="assert 1 == 2"), Outcome(Status.SKIP)
+KNOWN = Outcome(Status.FAIL, declared="this version cannot")
+BEATS_KNOWN = Outcome(Status.PASS, declared="this version cannot")
+HOSTILE = "``` </details> @everyone [x](http://a) | \x1b[2J\x00 ]]> <b>\ud800"
+
+
+def result(baseline, candidate, weight=Weight.REQUIRED, waiver="", name="slack/a_story"):
+    return ScenarioResult(Scenario(name, "A summary.", weight), baseline, candidate, waiver)
+
+
+def verdict(*results):
+    return Verdict(results, "0.19.1", "0.17.0")
+
+
+@pytest.mark.parametrize(
+    ("weight", "baseline", "candidate", "change", "blocks"),
+    [
+        (Weight.REQUIRED, PASS, PASS, "same", False),
+        (Weight.REQUIRED, FAIL, PASS, "fixed", False),
+        (Weight.REQUIRED, PASS, FAIL, "regressed", True),
+        (Weight.REQUIRED, FAIL, FAIL, "failing on both", True),
+        (Weight.REQUIRED, None, FAIL, "not compared", True),
+        (Weight.REQUIRED, SKIP, SKIP, "failing on both", True),
+        (Weight.REQUIRED, KNOWN, KNOWN, "failing on both", False),
+        (Weight.REQUIRED, KNOWN, FAIL, "failing on both", True),
+        (Weight.REQUIRED, PASS, KNOWN, "regressed", False),
+        (Weight.REQUIRED, BEATS_KNOWN, KNOWN, "regressed", True),
+        (Weight.NO_WORSE, FAIL, FAIL, "failing on both", False),
+        (Weight.NO_WORSE, PASS, FAIL, "regressed", True),
+        (Weight.NO_WORSE, None, FAIL, "not compared", True),
+        (Weight.ADVISORY, PASS, FAIL, "regressed", False),
+    ],
+)
+def test_the_pass_rule(weight, baseline, candidate, change, blocks):
+    document = verdict(result(baseline, candidate, weight)).to_json()
+
+    assert document["scenarios"][0]["change"] == change
+    assert document["verdict"] == ("fail" if blocks else "pass")
+
+
+def test_a_run_of_nothing_is_no_pass():
+    assert not verdict().passed
+
+
+def test_a_waiver_excuses_its_own_scenario_and_is_recorded():
+    waived = result(PASS, FAIL, waiver="we have no cron jobs")
+
+    assert verdict(waived).passed
+    assert not verdict(waived, result(PASS, FAIL, name="slack/another")).passed
+    assert verdict(waived).to_json()["waivers"] == {"slack/a_story": "we have no cron jobs"}
+    assert "waived: we have no cron jobs" in reports.markdown(verdict(waived))
+    assert "waived: we have no cron jobs" in reports.junit(verdict(waived))
+
+
+def test_a_stored_verdict_reads_back_the_same():
+    stored = verdict(result(None, KNOWN), result(PASS, FAIL, Weight.NO_WORSE, "accepted", "own/x")).to_json()
+
+    assert Verdict.from_json(json.loads(json.dumps(stored))).to_json() == stored
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"format": 2}, "has format 2"), ({"scenarios": [{}]}, "damaged")]
+)
+def test_a_stored_verdict_that_cannot_be_read_is_refused(change, cause):
+    with pytest.raises(BadInput, match=cause):
+        Verdict.from_json(verdict().to_json() | change)
+
+
+def test_junit_fails_only_what_blocks():
+    results = [result(PASS, PASS), result(PASS, Outcome(Status.FAIL, detail=HOSTILE)), result(KNOWN, KNOWN)]
+
+    suite = ElementTree.fromstring(reports.junit(verdict(*results)).encode()).find("testsuite")
+
+    assert [suite.get(count) for count in ("tests", "failures", "skipped")] == ["3", "1", "1"]
+    assert [[child.tag for child in case] for case in suite] == [[], ["failure"], ["skipped"]]
+    assert "]]> <b>" in suite.find("testcase/failure").text
+
+
+def test_markdown_keeps_a_transcript_and_a_reason_inert():
+    failed = result(PASS, Outcome(Status.FAIL, detail=HOSTILE))
+
+    page = reports.markdown(verdict(failed, result(PASS, FAIL, waiver=HOSTILE)))
+
+    before, transcript, after = page.split("````")
+    assert "@everyone" in transcript
+    assert not any(active in before + after for active in ("@everyone", "[x]", "<b>", "```"))
+    assert {line.count("|") for line in page.splitlines() if line.startswith("|")} == {7}
+
+
+def test_markdown_fits_a_pull_requests_comment_when_everything_fails():
+    long = Outcome(Status.FAIL, detail="x" * 50_000)
+
+    page = reports.markdown(verdict(*(result(PASS, long, name=f"slack/{n:070d}") for n in range(170))))
+
+    assert len(page) < 65_536
+
+
+def test_the_terminal_shows_why_and_obeys_no_escape_code(capsys):
+    gate_view.show(verdict(result(PASS, Outcome(Status.FAIL, detail=HOSTILE)), result(KNOWN, PASS)))
+
+    shown = capsys.readouterr().out
+    assert all(word in shown for word in ("@everyone", "BLOCKING", "fixed", "declared: this version cannot"))
+    assert "\x1b" not in shown
