@@ -100,4 +100,5 @@ def carried_tests(stage: Stage) -> list[CarriedTests]:
 
 def _of_one_commit(label: str, files: list[carrying.OwnTestFile]) -> CarriedTests:
     before: list[Path] = [file.baseline for file in files if file.baseline]
-    return CarriedTests(label, before, [file.candidate for file in files])
+    names = [name for file in files for name in file.names]
+    return CarriedTests(label, before, [file.candidate for file in files], names)

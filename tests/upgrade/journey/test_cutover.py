@@ -83,7 +83,7 @@ def test_what_the_operator_did_after_the_cutover_survives_the_rollback(world):
 
 def test_a_turn_in_progress_is_waited_for(world):
     release = world.sandbox.workdir / "release"
-    wait = use("terminal", command=f"until [ -e {release} ]; do sleep 0.1; done; rm {release}")
+    wait = use("terminal", command=f"until [ -e {release} ]; do sleep 0.1; done")
     thread = world.bot.mention("take your time", [wait, say("finished in peace")])
     thread.wait_for_step(1)
     pid = world.pid

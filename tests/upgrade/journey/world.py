@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.in_process import Result, belay
 
 from belay_regression.model import say
+from belay_upgrade.demo.scratch_install import start_by_hand
 from belay_upgrade.demo.upstream import NEW, OLD, git
 from belay_upgrade.install import DEFAULT_PROFILE, Profile, find_install, running_gateway
 from belay_upgrade.ledger import Ledger
@@ -80,13 +81,7 @@ class World:
 
     def start_by_hand(self, bot=None):
         bot = bot or self.bot
-        command = self.sandbox.command(*(["--profile", bot.profile] if bot.profile else []), "gateway", "run")
-        with (bot.home.path / "by-hand.log").open("ab") as log:
-            # Through a shell that exits, as with nohup: the gateway is then nobody's child.
-            detached = ["sh", "-c", '"$@" &', "sh", *command]
-            subprocess.run(
-                detached, env=bot.env, cwd=self.sandbox.workdir, stdout=log, stderr=log, check=True
-            )
+        start_by_hand(bot)
         self.wait_healthy(bot)
 
     def stop_by_hand(self, bot=None):

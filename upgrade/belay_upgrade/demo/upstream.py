@@ -9,7 +9,8 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from belay_upgrade.programs import run_program
+from belay_upgrade.errors import BadInput
+from belay_upgrade.programs import ProgramFailed, run_program
 
 OLD, NEW = "0.17.0", "0.19.0"
 TAGS = {OLD: "v2026.6.19", NEW: "v2026.7.20"}
@@ -46,7 +47,10 @@ def git(folder: Path, *arguments: str) -> str:
 
 def _source_tree(pip: list[str], version: str, folder: Path) -> Path:
     download = ["download", "--quiet", "--no-deps", "--no-binary=hermes-agent", f"--dest={folder}"]
-    run_program([*pip, *download, f"hermes-agent=={version}"])
+    try:
+        run_program([*pip, *download, f"hermes-agent=={version}"])
+    except ProgramFailed as failure:
+        raise BadInput(f"cannot download Hermes {version} ({failure}); check the package index") from None
     with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
         archive.extractall(folder)

@@ -118,8 +118,9 @@ def _cause(error: Exception) -> str:
 def _interruptible_only_while_bots_run(journal: Journal, progress: Progress) -> Iterator[None]:
     """Neither Ctrl-C nor a dropped SSH connection may leave the bots stopped."""
 
-    def on_signal(*_: object) -> None:
-        if journal.stopped_at is None or journal.step == Steps.soak.__name__:
+    def on_signal(number: int, _: object) -> None:
+        soak_was_called_off = journal.step == Steps.soak.__name__ and number != signal.SIGHUP
+        if journal.stopped_at is None or soak_was_called_off:
             raise KeyboardInterrupt
         progress("Going on until the gateway is back; `hermes-belay upgrade rollback` undoes a cutover")
 

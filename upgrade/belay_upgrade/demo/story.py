@@ -1,0 +1,133 @@
+"""The demo's acts. Each calls what the command of the same name calls."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from belay_regression.errors import NeverHappened
+from belay_regression.gate import Verdict, run_gate
+from belay_regression.model import say
+from belay_regression.sandbox import Bot, Sandbox, Thread
+from belay_upgrade import gating, operations
+from belay_upgrade.carry import Carry, Request
+from belay_upgrade.demo.figures import Incidents, play_incidents
+from belay_upgrade.demo.scratch_install import make_install, start_by_hand
+from belay_upgrade.demo.upstream import NEW, OLD, make_upstream
+from belay_upgrade.enable import plan_enable
+from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.install import Install, find_install
+from belay_upgrade.patience import Patience
+from belay_upgrade.staging.stage import Choices, Stage
+from belay_upgrade.switch.fleet import Control
+from belay_upgrade.switch.proposals import Proposal
+
+Progress = Callable[[str], None]
+_CONFIG = {"agent": {"max_turns": 150}}
+_FIRST_ANSWER = "Noted: the release is called Heron."
+_SOAK_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    carry: Carry
+    gate: Verdict
+    downtime_seconds: float | None
+    history_kept: bool
+    commit_tests: Verdict
+    """The carried commits' own tests, on the live install after the cutover."""
+    before: Incidents
+    after: Incidents
+    seconds: float
+
+    @property
+    def ended_well(self) -> bool:
+        return self.history_kept and self.commit_tests.passed and self.after.ended_well
+
+
+def run_demo(root: Path, act: Progress, progress: Progress) -> Outcome:
+    """`act` is told of each main step, and `progress` of what happens within it."""
+    began = time.monotonic()
+    act(f"Installing Hermes {OLD} with three commits of the operator's, in {root}")
+    install = _install(root, progress)
+    with _told_plainly(), Sandbox(install.python, root, config=_CONFIG) as sandbox:
+        progress("Starting its gateway, and beginning a Slack thread")
+        thread = _begin_thread(sandbox.bot)
+        act("Playing two incidents on the bot as it is")
+        before = play_incidents(sandbox.bot, progress)
+        stage, verdict = _prepare(install, act, progress)
+        act("hermes-belay upgrade cutover")
+        downtime = _cut_over(install, progress)
+        act("Checking the thread and the commits")
+        history_kept, commit_tests = _remembers(thread), _test_commits(stage, progress)
+        act("Playing the same incidents again")
+        after = play_incidents(sandbox.bot, progress)
+    seconds = time.monotonic() - began
+    return Outcome(stage.carry, verdict, downtime, history_kept, commit_tests, before, after, seconds)
+
+
+@contextmanager
+def _told_plainly() -> Iterator[None]:
+    try:
+        yield
+    except NeverHappened as error:
+        raise NeedsOperator(f"the demo's bot did not do its part: {error}") from None
+
+
+def _install(root: Path, progress: Progress) -> Install:
+    progress(f"Making an upstream repository from the source packages of {OLD} and {NEW}")
+    make_upstream(root / "upstream.git")
+    progress("Cloning it, applying the commits and building the environment")
+    home = root / "home/.hermes"
+    return find_install(home, python=make_install(home, root / "upstream.git"))
+
+
+def _begin_thread(bot: Bot) -> Thread:
+    start_by_hand(bot)
+    thread = bot.mention("Our next release is called Heron.", [say(_FIRST_ANSWER)])
+    thread.wait_idle()
+    return thread
+
+
+def _prepare(install: Install, act: Progress, progress: Progress) -> tuple[Stage, Verdict]:
+    act("hermes-belay enable")
+    plan_enable(install.home).apply()
+    act(f"hermes-belay upgrade stage --to {NEW} --expect-commits 3")
+    stage = operations.stage(install, Request(NEW, expect_commits=3), Choices(), progress)
+    act("hermes-belay gate (this takes some minutes)")
+    verdict = gating.gate_stage(install, progress)
+    progress(verdict.headline)
+    if not verdict.passed:
+        names = ", ".join(result.name for result in verdict.blocking)
+        raise NeedsOperator(f"the gate failed ({names}), so there is no cutover", {"gate": verdict.to_json()})
+    return stage, verdict
+
+
+def _cut_over(install: Install, progress: Progress) -> float | None:
+    def agree(proposal: Proposal) -> None:
+        for line in proposal.describe():
+            progress(line)
+
+    # Named, so that this machine's own service manager is not even asked.
+    switching = operations.Switching(agree, Control("process"), Patience(soak_seconds=_SOAK_SECONDS))
+    journal = operations.cutover(install.home, switching, progress).journal
+    assert journal
+    if journal.failure:
+        raise NeedsOperator(f"the cutover failed and was rolled back: {journal.failure}")
+    return journal.downtime_seconds
+
+
+def _remembers(thread: Thread) -> bool:
+    """Judged by what Hermes sends the model, since the model's answer is scripted."""
+    thread.bot.wait_ready()
+    thread.reply("What is the release called?", [say("Heron.")])
+    thread.wait_idle()
+    sent = [message for step in thread.model.steps for message in step.messages]
+    return any((message.role, message.text) == ("assistant", _FIRST_ANSWER) for message in sent)
+
+
+def _test_commits(stage: Stage, progress: Progress) -> Verdict:
+    live = gating.live_plan(stage.install)
+    plan = replace(live, baseline=None, carried_tests=gating.carried_tests(stage), only=["carried"])
+    return run_gate(plan, progress)
