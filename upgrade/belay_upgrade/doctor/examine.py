@@ -27,6 +27,10 @@ class Report:
     def has_errors(self) -> bool:
         return any(finding.severity == Severity.ERROR for finding in self.findings)
 
+    def check(self, bot: Bot) -> None:
+        for check in OF_EACH_PROFILE:
+            self.add(check(bot), bot.profile.name)
+
     def add(self, results: Results, profile: str | None = None) -> None:
         for result in results:
             if isinstance(result, Passed):
@@ -48,9 +52,7 @@ def examine(
     for install_check in OF_THE_INSTALL:
         report.add(install_check(hermes))
     for profile in profiles:
-        bot = Bot(hermes, profile, processes)
-        for check in OF_EACH_PROFILE:
-            report.add(check(bot), profile.name)
+        report.check(Bot(hermes, profile, processes))
     return report
 
 

@@ -8,8 +8,10 @@ from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
 from belay_upgrade.doctor.subject import Bot, whole_number
 from hermes_belay.errors import BadInput as UnreadableHistory
 from hermes_belay.insight.audit import audit
+from hermes_belay.insight.figures import Turn
 from hermes_belay.insight.pattern import Pattern, classify
 from hermes_belay.insight.selection import Selection
+from hermes_belay.insight.spread import MARKS
 from hermes_belay.store.schema import ExitReason
 
 _KEY = "agent.max_turns"
@@ -77,18 +79,15 @@ def _history(bot: Bot, allowance: int) -> tuple[str, int]:
     figures = found.as_json(allowance)
     if not figures["turns"]:
         return f"There is no turn in the last {_HISTORY_DAYS} days to judge by.", 0
-    near = [turn for turn in found.worst_turns if turn.steps >= 0.7 * allowance]
-    productive = sum(classify(turn.trail)[0] == Pattern.PRODUCTIVE for turn in near)
+    lengths = f"turns: {figures['turns']:,}, 99th percentile of steps: {figures['percentiles']['99']}"
+    sentence = f"In the last {_HISTORY_DAYS} days ({lengths}), {_verdict(found.worst_turns, allowance)}."
+    return sentence, figures["exit_reasons"].get(ExitReason.EXHAUSTED, 0)
+
+
+def _verdict(longest: list[Turn], allowance: int) -> str:
+    near = [turn for turn in longest if turn.steps >= MARKS[0] * allowance]
     if not near:
-        verdict = "none came near the allowance, so there is no need for more"
-    else:
-        helps = (
-            "more steps would help" if productive * 2 >= len(near) else "more steps would mostly be wasted"
-        )
-        verdict = (
-            f"{productive} of the {len(near)} that came nearest the allowance were productive, so {helps}"
-        )
-    lengths = f"99% of {figures['turns']:,} turns took at most {figures['percentiles']['99']} steps"
-    return f"In {_HISTORY_DAYS} days, {lengths}; {verdict}.", figures["exit_reasons"].get(
-        ExitReason.EXHAUSTED, 0
-    )
+        return "none came near the allowance, so there is no need for more"
+    productive = sum(classify(turn.trail)[0] == Pattern.PRODUCTIVE for turn in near)
+    helps = "would help" if productive * 2 >= len(near) else "would mostly be wasted"
+    return f"{productive} of the {len(near)} nearest the allowance were productive, so more steps {helps}"

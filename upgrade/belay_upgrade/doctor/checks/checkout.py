@@ -21,7 +21,7 @@ def carried_commits(hermes: Hermes) -> Results:
         yield Finding("carried-commits", Severity.WARNING, "The checkout cannot be read.", why, str(error))
         return
     if found.commits:
-        commits = _some([f"{short(sha)} {subject}" for sha, subject in found.commits])
+        commits = _some([f"{short(commit.sha)} {commit.subject}" for commit in found.commits])
         yield Finding(
             "carried-commits",
             Severity.WARNING,

@@ -75,12 +75,12 @@ def loaded(bot: Bot) -> Results:
 def capabilities(bot: Bot) -> Results:
     if bot.loaded is None:
         return
+    if working := sorted(name for name, why_not in bot.loaded.probes.items() if why_not is None):
+        yield Passed("probes", f"Of the capabilities used so far, these work: {', '.join(working)}.")
     for name, why_not in sorted(bot.loaded.probes.items()):
-        if why_not is None:
-            yield Passed(f"probe-{name}", f"Capability {name} works.")
-        else:
+        if why_not is not None:
             yield Finding(
-                f"probe-{name}",
+                "probes",
                 Severity.WARNING,
                 f"Capability {name} is missing in Hermes {bot.loaded.hermes_version}: {why_not}",
                 "The plugin does without the feature that needs it; docs/architecture.md says which.",

@@ -1,0 +1,189 @@
+"""Each check, against the defaults and the source of a real Hermes."""
+
+import copy
+import json
+import time
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from git import Repo
+from tests.in_process import belay
+from tests.plugin.insight import made_up_history
+
+from belay_upgrade.config import merged
+from belay_upgrade.doctor import Report
+from belay_upgrade.doctor.checks import checkout
+from belay_upgrade.doctor.subject import Bot, Hermes
+from belay_upgrade.enable.plugin_folder import PluginFolder
+from belay_upgrade.install import Install, Profile
+from hermes_belay import __version__
+from hermes_belay.insight.processes import LoadedPlugin
+
+SOUND = """
+agent: {max_turns: 150}
+delegation: {child_timeout_seconds: 3600}
+plugins: {enabled: [belay]}
+tool_loop_guardrails:
+  hard_stop_enabled: true
+  hard_stop_after: {exact_failure: 12, same_tool_failure: 12}
+"""
+SETTINGS = "plugins: {entries: {belay: {settings: %s}}}"
+LOOPS = "tool_loop_guardrails: %s"
+
+
+@pytest.fixture(scope="module")
+def installed(hermes, tmp_path_factory):
+    return Hermes(Install(tmp_path_factory.mktemp("home"), hermes.python, None, hermes.version))
+
+
+@pytest.fixture
+def examine(installed, tmp_path):
+    """The findings for a sound config with these changes, as `id: message and fix`."""
+
+    def examine(changes="", hermes=installed, **process):
+        config = merged(yaml.safe_load(SOUND), yaml.safe_load(changes) or {})
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+        loaded = LoadedPlugin(1, "default", __version__, hermes.version, time.time() + 1, {}, {}, 0)
+        bot = Bot(hermes, Profile("default", tmp_path), [loaded._replace(**process)])
+        bot.gateway = SimpleNamespace(pid=1)
+        report = Report(hermes.version)
+        report.check(bot)
+        assert all(each.why and each.fix for each in report.findings)
+        return {each.id: f"{each.message} {each.fix}" for each in report.findings}
+
+    PluginFolder(tmp_path).install()
+    return examine
+
+
+def test_a_sound_bot_is_only_told_that_it_may_take_more_steps(examine):
+    assert examine().keys() == {"max-turns-raise"}
+    assert examine("agent: {max_turns: '500'}") == {}
+
+
+def test_hermes_own_defaults_hold_no_ignored_key(examine, installed):
+    assert "ignored-key" not in examine(json.dumps(installed.defaults))
+
+
+@pytest.mark.parametrize(
+    ("changes", "finding", "words"),
+    [
+        (LOOPS % "{hard_stop_enabled: 'off'}", "hard-stop", "is off"),
+        (LOOPS % "{warnings_enabled: no}", "loop-warnings", "is off"),
+        (LOOPS % "{hard_stop_after: {exact_failure: 5}}", "stop-thresholds", "use 12 / 12 / 5"),
+        (LOOPS % "{hard_stop_after: {exact_failure: 99}}", "stop-thresholds-late", "99 / 12 / 5"),
+        (LOOPS % "{warn_after: {exact_failure: 20}}", "warn-thresholds", "20 / 3 / 2"),
+        (LOOPS % "{warn_after: {exact_failure: soon}}", "ignored-key", "cannot use the value"),
+        (LOOPS % "{hard_stop_enable: true}", "ignored-key", "Did you mean hard_stop_enabled?"),
+        ("agent: {api_max_retries: 0}", "retries", "no fallback"),
+        ("agent: {max_turns: '1,000'}", "max-turns", "not a whole number"),
+        ("agent: {max_turns: 900}", "max-turns", "max_turns: 500"),
+        ("agent: {max_trns: 9}", "ignored-key", "Did you mean max_turns?"),
+        ("agent: {hard_stop_enabled: true}", "ignored-key", "Move it to tool_loop_guardrails"),
+        ("agent: 150", "ignored-key", "not a section"),
+        ("delegation: {max_iterations: 0}", "subagent-steps", "is 0"),
+        ("delegation: {max_concurrent_children: 44}", "subagent-concurrency", "is 44"),
+        ("delegation: {child_timeout_seconds: 0}", "subagent-timeout", "no timeout"),
+        ("plugins: {enabled: belay}", "plugin-enabled", "unless it is a list"),
+        ("plugins: {disabled: [belay]}", "plugin-enabled", "not enabled"),
+        ("plugins: {entries: {belay: {mode: observe}}}", "setting", "Move it to"),
+        (SETTINGS % "{checkpoint: {streek: 9}}", "setting", "did you mean checkpoint.streak?"),
+        (SETTINGS % "{mode: observe}", "mode", "--mode enforce"),
+        (SETTINGS % "{request: {max_model_calls: off}}", "request-budget", "no budget"),
+        (SETTINGS % "{checkpoint: {streak: 0, budget_ratio: 0}}", "checkpoints", "switched off"),
+        (SETTINGS % "{delegate: {kanban_profile: worker}}", "kanban-profile", "no such profile"),
+    ],
+)
+def test_a_fault_in_the_config_is_found(examine, changes, finding, words):
+    assert words in examine(changes)[finding]
+
+
+def test_one_attempt_is_fine_with_a_fallback(examine):
+    assert "retries" not in examine("{agent: {api_max_retries: 1}, fallback_model: {provider: a, model: b}}")
+
+
+@pytest.mark.parametrize(("version", "finding"), [("0.19.0", "loop-caps-ignored"), ("0.19.1", "loop-caps")])
+def test_loop_caps_depend_on_the_version(examine, installed, version, finding):
+    other = copy.copy(installed)
+    other.version = version
+
+    assert finding in examine(LOOPS % "{loop_caps: {max_subagents: 0}}", other)
+
+
+def test_the_guardrail_patch_allows_earlier_stops(examine, installed):
+    patched = copy.copy(installed)
+    patched.patches = {"edit-clears-failures"}
+
+    assert "5 / 8 / 5 is enough" in examine("", patched)["stop-thresholds-late"]
+
+
+@pytest.mark.parametrize("gap", [LOOPS % "{hard_stop_enabled: false}", SETTINGS % "{mode: advise}"])
+def test_more_steps_wait_for_the_controls(examine, gap):
+    assert "max-turns-raise" not in examine(gap)
+    assert "is 500 without" in examine(f"{gap}\nagent: {{max_turns: 500}}")["max-turns"]
+
+
+@pytest.mark.parametrize(("is_productive", "words"), [(True, "would help"), (False, "mostly be wasted")])
+def test_the_history_says_whether_more_steps_would_help(examine, tmp_path, is_productive, words):
+    with made_up_history.writing(tmp_path) as history:
+        history.now = time.time() - 86_400
+        history.session("long")
+        history.row("user", "Find it.")
+        for number in range(150):
+            history.step(("search_slack", {"query": f"try {number}"}, [{"id": number}] * is_productive))
+        history.row("user", made_up_history.EXHAUSTION)
+
+    assert words in examine()["max-turns-raise"]
+    assert "exhausted-turns" in examine(SETTINGS % "{mode: observe}")
+
+
+def test_what_the_running_plugin_reports_is_passed_on(examine):
+    found = examine(probes={"todos": "no _todo_store", "agent": None}, faults=2, reachable={"slack": False})
+
+    assert "todos is missing" in found["probes"]
+    assert found.keys() == {"probes", "plugin-faults", "tools-reachable"}
+
+
+def test_a_cron_job_without_our_toolset_is_named(examine, tmp_path):
+    (tmp_path / "cron").mkdir()
+    (tmp_path / "cron/jobs.json").write_text('{"jobs": [{"id": "nightly", "enabled_toolsets": ["web"]}]}')
+
+    assert "nightly" in examine()["tools-reachable-cron-job"]
+
+
+def test_commits_and_edits_that_an_update_would_discard_are_named(installed, tmp_path):
+    def commit(subject):
+        (tmp_path / "run_agent.py").write_text(subject)
+        repo.index.add(["run_agent.py"])
+        repo.index.commit(subject)
+
+    repo = Repo.init(tmp_path)
+    commit("Release")
+    repo.create_tag("v2026.6.19")
+    commit("Greet in Welsh")
+    (tmp_path / "run_agent.py").write_text("edited")
+
+    hermes = SimpleNamespace(install=replace(installed.install, checkout=tmp_path))
+    commits, edits = checkout.carried_commits(hermes)
+
+    assert ("Greet in Welsh" in commits.message, "Release" in commits.message) == (True, False)
+    assert "run_agent.py" in edits.message
+
+
+def test_fix_shows_a_diff_asks_and_keeps_the_rest(hermes, tmp_path):
+    before = (
+        "# Ours\r\ntool_loop_guardrails:\r\n    hard_stop_enabled: off  # why\r\nagent: {max_turns: 99}\r\n"
+    )
+    before += "delegation:\r\n    child_timeout_seconds: ${SECONDS_NOT_SET}\r\n"
+    (tmp_path / "config.yaml").write_bytes(before.encode())
+    fix = ("doctor", "--fix", "--home", tmp_path, "--python", hermes.python)
+
+    asked = belay(*fix)
+    assert (asked.code, "+    hard_stop_enabled: true  # why" in asked.err) == (2, True)
+    assert (tmp_path / "config.yaml").read_bytes().decode() == before
+
+    assert belay(*fix, "--yes").code == 0
+    added = "    hard_stop_after:\r\n      exact_failure: 12\r\n      same_tool_failure: 12\r\n"
+    after = before.replace("off  # why\r\n", f"true  # why\r\n{added}")
+    assert (tmp_path / "config.yaml").read_bytes().decode() == after

@@ -1,0 +1,81 @@
+"""`enable` and `doctor` beside a real gateway."""
+
+import pytest
+from tests.in_process import belay
+
+from belay_regression.model import say
+
+
+@pytest.fixture(scope="module")
+def sandbox_options():
+    return {"config": {"agent": {"max_turns": 150}}}
+
+
+@pytest.fixture(scope="module")
+def shared_sandbox(shared_sandbox):
+    assert belay("enable", "--home", shared_sandbox.home.path, "--yes").code == 0
+    return shared_sandbox
+
+
+def doctor(bot, *options):
+    """It has to find Hermes by itself, from the gateway's process."""
+    report = belay("doctor", "--home", bot.home.path, "--json", *options).json
+    return {finding["id"]: finding for finding in report["findings"]}
+
+
+def is_offered_our_tools(bot):
+    thread = bot.mention("hello", [say("hello")])
+    thread.wait_idle()
+    return "checkpoint" in thread.model.steps[0].tools
+
+
+def test_more_steps_are_advised_once_fix_has_put_the_controls_in_force(bot):
+    assert is_offered_our_tools(bot)
+    assert doctor(bot).keys() == {"hard-stop", "stop-thresholds", "subagent-timeout"}
+
+    [advice] = doctor(bot, "--fix", "--yes").values()
+
+    assert advice["id"] == "max-turns-raise"
+    assert "none came near the allowance" in advice["message"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"agent": {"disabled_toolsets": ["belay"]}},
+        {"known_plugin_toolsets": {"slack": ["belay"]}, "platform_toolsets": {"slack": ["file"]}},
+        {"known_plugin_toolsets": {"slack": ["belay"]}, "platform_toolsets": {"slack": ["hermes-slack"]}},
+        {"known_plugin_toolsets": {"slack": ["belay"]}},
+        {"platform_toolsets": {"slack": ["file"]}},
+    ],
+)
+def test_it_foresees_whether_the_model_gets_the_tools(bot, config):
+    assert is_offered_our_tools(bot)
+    bot.configure(config)
+
+    is_foreseen_hidden = "tools-reachable" in doctor(bot)
+
+    assert is_foreseen_hidden != is_offered_our_tools(bot)
+    doctor(bot, "--fix", "--yes")
+    assert is_offered_our_tools(bot)
+
+
+def test_a_replaced_or_disabled_plugin_needs_a_restart(bot):
+    (bot.home.path / "plugins/belay/left_over.py").touch()
+    assert "plugin-version" in doctor(bot)
+
+    assert belay("enable", "--home", bot.home.path, "--yes", "--json").json["restart_needed"]
+    assert "before it was replaced" in doctor(bot)["plugin-loaded"]["message"]
+
+    belay("disable", "--home", bot.home.path, "--yes")
+    assert "still runs it" in doctor(bot)["plugin-loaded"]["message"]
+
+
+def test_a_gateway_that_started_before_enable_is_an_error(bot):
+    belay("disable", "--home", bot.home.path, "--yes")
+    bot.restart()
+    belay("enable", "--home", bot.home.path, "--yes")
+
+    result = belay("doctor", "--home", bot.home.path)
+
+    assert (result.code, f"(pid {bot.pid}) has not loaded the plugin" in result.out) == (1, True)
