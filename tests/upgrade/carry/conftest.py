@@ -3,6 +3,10 @@ import os
 import pytest
 from tests.upgrade.carry.repos import TAGS, Install, Repo, build_upstream
 
+from belay_upgrade.carry import CarriedCommit, Carry
+from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.replay import replay
+
 
 @pytest.fixture(autouse=True)
 def git_without_settings_or_network(monkeypatch):
@@ -35,3 +39,24 @@ def make_install(upstream, tmp_path):
 @pytest.fixture
 def install(make_install):
     return make_install()
+
+
+@pytest.fixture
+def carry_across(tmp_path):
+    def carry_across(before, upstream_changes, own_change):
+        """Replays one commit, without the cloning and fetching that come first in a stage."""
+        repo = Repo.create(tmp_path / "clone")
+        base = target = repo.commit("Begin", before)
+        for number, change in enumerate(upstream_changes, 1):
+            target = repo.commit(f"Upstream's change {number}", change)
+        repo.git("checkout", "-q", "--detach", base)
+        own = repo.commit("Our change", own_change)
+        commit = CarriedCommit(own, "Our change", own)
+        places = {"home": tmp_path, "checkout": repo.folder, "clone": repo.folder}
+        ends = {"base": base, "old_head": own, "old_branch": None, "target": target, "head": target}
+        replay(
+            Git(repo.folder), Carry("id", "1", "2", branch="new", commits=[commit], **places, **ends), commit
+        )
+        return commit, repo
+
+    return carry_across

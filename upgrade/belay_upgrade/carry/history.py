@@ -6,8 +6,6 @@ from belay_upgrade.carry.clone import fetch_contents
 from belay_upgrade.carry.commits import Commit, describe, log
 from belay_upgrade.carry.git import Git
 
-_RENAMES = ("-M50%", "-l0")
-
 
 @dataclass(frozen=True)
 class History:
@@ -30,20 +28,21 @@ class History:
             if removal is None or path in seen:
                 return None
             seen.add(path)
-            entries = self.git.fields(
-                "diff-tree",
-                "-r",
-                "-z",
-                "--name-status",
-                "--diff-filter=R",
-                *_RENAMES,
-                f"{removal.sha}^",
-                removal.sha,
-            )
-            if (renamed := dict(zip(entries[1::3], entries[2::3], strict=True)).get(path)) is None:
+            if (renamed := self._renames(removal.sha).get(path)) is None:
                 return None
             path = renamed
         return path
+
+    def new_module(self, name: str) -> str | None:
+        """As new_path, for a module's dotted name. None too for a module that is where it was."""
+        old = f"{name.replace('.', '/')}.py"
+        new = self.new_path(old) or old
+        return None if new == old else new.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+    def _renames(self, commit: str) -> dict[str, str]:
+        options = ("-r", "-z", "--name-status", "--diff-filter=R", "-M50%", "-l0")
+        entries = self.git.fields("diff-tree", *options, f"{commit}^", commit)
+        return dict(zip(entries[1::3], entries[2::3], strict=True))
 
     def removal(self, path: str) -> Commit | None:
         search = ("-1", "--no-merges", "--no-renames", "--diff-filter=D", self.span, "--", path)

@@ -13,7 +13,7 @@ from belay_upgrade.carry.suspects import warnings_for
 
 def replay(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
     """Sets the commit's status. A conflict is left in the work tree, as git would leave it."""
-    history = History(clone, _written_on(clone, carry, commit), carry.target)
+    history = _history(clone, carry, commit)
     if clone.is_ancestor(commit.source, carry.target):
         commit.status = Status.ABSORBED
         return
@@ -37,7 +37,7 @@ def conclude(clone: Git, carry: Carry, commit: CarriedCommit, status: Status) ->
     else:
         commit.new_sha = carry.head = make_commit(clone, tree, parent, authorship(clone, commit.source))
         commit.tests = own_tests(clone, carry.head)
-        commit.warnings += warnings_for(clone, commit.source, carry.head)
+        commit.warnings += warnings_for(_history(clone, carry, commit), commit.source, carry.head)
         if status is Status.ADAPTED or (status is Status.RESOLVED and commit.how):
             commit.diff = diff(clone, parent, carry.head)
     reset(clone, carry)
@@ -51,10 +51,10 @@ def unmerged_paths(clone: Git) -> list[str]:
     return list(dict.fromkeys(entry.split("\t", 1)[1] for entry in clone.fields("ls-files", "-z", "-u")))
 
 
-def _written_on(clone: Git, carry: Carry, commit: CarriedCommit) -> str:
+def _history(clone: Git, carry: Carry, commit: CarriedCommit) -> History:
     """A pick may be older than the base: one that `hermes update` discarded is."""
     older = clone.answer("merge-base", commit.source, carry.base) if commit.origin is Origin.PICK else ""
-    return older or carry.base
+    return History(clone, older or carry.base, carry.target)
 
 
 def _cherry_pick(clone: Git, carry: Carry, source: str) -> list[str]:

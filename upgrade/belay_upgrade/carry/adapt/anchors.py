@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from itertools import takewhile
 
-from belay_upgrade.carry.adapt.text import Text, indent_of
+from belay_upgrade.carry.adapt.text import Text, count_agreeing, indent_of
 from belay_upgrade.carry.edits import Edit, weight_of
 
 CONTEXT_LINES = 8
@@ -63,6 +62,10 @@ class Anchor:
         return sum(map(weight_of, self.window))
 
     @property
+    def context_weight(self) -> int:
+        return self.weight - sum(map(weight_of, self.site.removed))
+
+    @property
     def is_enclosed(self) -> bool:
         """Whether lines match on both sides of the edit."""
         return bool(self.above and self.below)
@@ -77,9 +80,10 @@ class Anchor:
         return [(self.site.first + offset, self.first + offset) for offset in offsets]
 
     @property
-    def in_same_scope(self) -> bool:
+    def scopes(self) -> tuple[str, str]:
+        """The function that the edit was in, and the one that it would be in here."""
         old, new = self.pairs[0]
-        return self.site.text.scope(old) == self.text.scope(new)
+        return self.site.text.scope(old), self.text.scope(new)
 
     @property
     def shift(self) -> int:
@@ -123,12 +127,10 @@ def anchors_in(text: Text, site: Site) -> list[Anchor]:
 
 def _measure(site: Site, text: Text, first: int) -> Anchor:
     last = first + len(site.removed)
-    above = _agreeing(site.above, text.keys[max(0, first - CONTEXT_LINES) : first][::-1])
-    return Anchor(site, text, first, above, _agreeing(site.below, text.keys[last : last + CONTEXT_LINES]))
-
-
-def _agreeing(old: list[str], new: list[str]) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))))
+    above = count_agreeing(site.above, text.keys[max(0, first - CONTEXT_LINES) : first][::-1])
+    return Anchor(
+        site, text, first, above, count_agreeing(site.below, text.keys[last : last + CONTEXT_LINES])
+    )
 
 
 def _reindented(lines: tuple[str, ...], shift: int) -> tuple[str, ...] | None:

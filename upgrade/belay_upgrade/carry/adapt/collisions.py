@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from belay_upgrade.carry.adapt.anchors import Site
 from belay_upgrade.carry.adapt.files import Unmerged, merge_with_markers, set_stages, write_text
-from belay_upgrade.carry.adapt.text import keys_of
+from belay_upgrade.carry.adapt.text import count_agreeing, keys_of
 from belay_upgrade.carry.edits import apply_edits
 from belay_upgrade.carry.git import lines_of
 from belay_upgrade.carry.history import History
@@ -16,12 +16,14 @@ _REGION = re.compile(
     r"^<{7} upstream\r?\n(.*?)^\|{7} before your commit\r?\n(.*?)^={7}\r?\n(.*?)^>{7} ", re.M | re.S
 )
 _MOST_TRACED = 4
+_CONTEXT_LINES = 3
 
 
 @dataclass(frozen=True)
 class Leftover:
     site: Site
     reason: str
+    moved_to: str | None = None
 
 
 def leave_marked(
@@ -37,12 +39,13 @@ def leave_marked(
     for number, region in enumerate(regions):
         upstream, before, mine = region.groups()
         leftover = max(leftovers, key=lambda each: _share_of(each.site, before + mine))
-        commits = _culprits(history, file, leftover.site) if number < _MOST_TRACED else []
+        commits = culprits(history, file, leftover.site) if number < _MOST_TRACED else []
         line = merged.count("\n", 0, region.start()) + 1
+        before, mine = _differing_parts(before, mine)
         yield Collision(file.path, leftover.reason, line, before, upstream, mine, commits)
     if not regions:
         reason = f"{leftovers[0].reason}; the lines merged, so check the result and `git add` it"
-        yield Collision(file.path, reason, upstream_commits=_culprits(history, file, leftovers[0].site))
+        yield Collision(file.path, reason, upstream_commits=culprits(history, file, leftovers[0].site))
 
 
 def left_whole(history: History, file: Unmerged, leftovers: list[Leftover]) -> Collision:
@@ -69,12 +72,21 @@ def _why_not_by_lines(file: Unmerged) -> str:
     return "both changed it, and it is not plain text" if file.original else "both added a file of this name"
 
 
+def _differing_parts(before: str, after: str) -> tuple[str, str]:
+    """A region is as long as upstream's rewrite, which would bury a small change of the operator's."""
+    old, new = lines_of(before), lines_of(after)
+    head = max(0, count_agreeing(old, new) - _CONTEXT_LINES)
+    old, new = old[head:], new[head:]
+    tail = max(0, count_agreeing(old[::-1], new[::-1]) - _CONTEXT_LINES)
+    return "".join(old[: len(old) - tail]), "".join(new[: len(new) - tail])
+
+
 def _share_of(site: Site, region: str) -> float:
     keys, there = {*site.removed, *keys_of(site.edit.added)}, set(keys_of(lines_of(region)))
     return len(keys & there) / (len(keys) or 1)
 
 
-def _culprits(history: History, file: Unmerged, site: Site) -> list[str]:
+def culprits(history: History, file: Unmerged, site: Site) -> list[str]:
     """Whoever changed the edit's own lines, or else the lines next to them."""
     lines, rows, edit = site.text.lines, site.text.rows, site.edit
     top = rows[site.first - 1] if site.first else 0

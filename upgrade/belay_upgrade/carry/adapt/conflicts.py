@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from belay_upgrade.carry.adapt.anchors import Site
 from belay_upgrade.carry.adapt.collisions import Leftover, leave_marked, left_whole
+from belay_upgrade.carry.adapt.elsewhere import Gap, find_gap, mark_gaps
 from belay_upgrade.carry.adapt.files import (
     Unmerged,
     entry_at,
@@ -15,8 +16,10 @@ from belay_upgrade.carry.adapt.files import (
     text_of,
     unmerged_files,
 )
+from belay_upgrade.carry.adapt.moved_modules import follow_in_tests
 from belay_upgrade.carry.adapt.placing import Placement, Unplaced, Way, place
 from belay_upgrade.carry.adapt.set_aside import set_aside
+from belay_upgrade.carry.adapt.soundness import faults_of
 from belay_upgrade.carry.adapt.surroundings import Surroundings
 from belay_upgrade.carry.adapt.text import Text
 from belay_upgrade.carry.edits import apply_edits, edits_between, in_order
@@ -24,7 +27,6 @@ from belay_upgrade.carry.git import Git
 from belay_upgrade.carry.history import History
 from belay_upgrade.carry.own_tests import is_test_code
 from belay_upgrade.carry.result import Collision
-from belay_upgrade.carry.suspects.names import new_faults
 
 
 @dataclass
@@ -63,6 +65,8 @@ def adapt(history: History, source: str, head: str) -> Adaptation:
     _withdraw_unsound(works, around)
     result.how += [step for work in works for step in _steps(work)]
     result.collisions += _write(history, works, around)
+    if unmerged:
+        result.how += follow_in_tests(history, source, head)
     return result
 
 
@@ -88,7 +92,7 @@ def _place_edits(git: Git, file: Unmerged, around: Surroundings) -> _Work | None
         try:
             work.placed[site] = place(site, new, upstream_edits, around)
         except Unplaced as reason:
-            work.leftovers.append(Leftover(site, str(reason)))
+            work.leftovers.append(Leftover(site, str(reason), reason.moved_to))
     return work
 
 
@@ -98,8 +102,8 @@ def _withdraw_unsound(works: list[_Work], around: Surroundings) -> None:
     for path in _paths(works):
         edits = in_order(each.edit for each in _placements(works, path) if each.edit)
         faults = ["two changes fall on the same lines" for a, b in pairwise(edits) if b.start < a.end]
-        if is_whole and not faults and path.endswith(".py"):
-            faults = new_faults(around.text(path).source, _edited(works, path, around))
+        if is_whole and not faults:
+            faults = faults_of(path, around.text(path).source, _edited(works, path, around))
         for work in works if faults else ():
             work.withdraw(path, f"merging it into {path} would break that file ({faults[0]})")
 
@@ -111,6 +115,7 @@ def _write(history: History, works: list[_Work], around: Surroundings) -> Iterat
     }
     for path in _paths(works):
         stage_text(git, path, texts[path])
+    yield from _mark_elsewhere(history, works, around)
     for work in works:
         file = work.file
         if work.leftovers and file.upstream:
@@ -121,6 +126,20 @@ def _write(history: History, works: list[_Work], around: Surroundings) -> Iterat
             stage_text(git, file.path, texts[file.path], file.mode)
         else:
             take_upstreams(git, file)
+
+
+def _mark_elsewhere(history: History, works: list[_Work], around: Surroundings) -> Iterator[Collision]:
+    """Takes over the leftovers for which the file that their code went to has a place."""
+    homes = {each.moved_to for work in works for each in work.leftovers if each.moved_to}
+    for path in sorted(homes - {work.file.path for work in works}):
+        text, gaps = Text(path, _edited(works, path, around)), list[Gap]()
+        for work in works:
+            for leftover in [each for each in work.leftovers if each.moved_to == path]:
+                if gap := find_gap(leftover, work.file, text, gaps):
+                    gaps.append(gap)
+                    work.leftovers.remove(leftover)
+        if gaps:
+            yield from mark_gaps(history, text, gaps)
 
 
 def _steps(work: _Work) -> Iterator[str]:

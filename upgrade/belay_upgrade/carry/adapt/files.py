@@ -6,6 +6,7 @@ from pathlib import Path
 
 from belay_upgrade.carry.git import Git, encode
 
+LABELS = ("upstream", "before your commit", "your commit")
 _ORDINARY_MODES = ("100644", "100755")
 
 
@@ -81,8 +82,13 @@ def write_text(git: Git, path: str, text: str) -> None:
 
 
 def stage_text(git: Git, path: str, text: str, mode: str | None = None) -> None:
-    mode = mode or git("ls-files", "--stage", "--", path).partition(" ")[0] or _ORDINARY_MODES[0]
-    _settle(git, path, Entry(mode, git("hash-object", "-w", "--stdin", stdin=text)))
+    _settle(git, path, _stored(git, path, text, mode))
+
+
+def leave_unmerged(git: Git, path: str, marked: str, sides: list[str]) -> None:
+    """`sides` are the original, upstream's and the commit's."""
+    set_stages(git, path, {stage: _stored(git, path, text) for stage, text in enumerate(sides, 1)})
+    write_text(git, path, marked)
 
 
 def take_upstreams(git: Git, file: Unmerged) -> None:
@@ -94,8 +100,13 @@ def merge_with_markers(git: Git, upstream: str, original: str, carried: str) -> 
         files = [Path(folder, str(number)) for number in range(3)]
         for file, text in zip(files, (upstream, original, carried), strict=True):
             file.write_bytes(encode(text))
-        labels = ("-L", "upstream", "-L", "before your commit", "-L", "your commit")
+        labels = (f"-L{label}" for label in LABELS)
         return git.run("merge-file", "-p", "--diff3", *labels, *files)[1]
+
+
+def _stored(git: Git, path: str, text: str, mode: str | None = None) -> Entry:
+    mode = mode or git("ls-files", "--stage", "--", path).partition(" ")[0] or _ORDINARY_MODES[0]
+    return Entry(mode, git("hash-object", "-w", "--stdin", stdin=text))
 
 
 def _settle(git: Git, path: str, entry: Entry | None) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from belay_upgrade.carry.adapt.anchors import Anchor, Site, anchors_in
+from belay_upgrade.carry.adapt.functions import in_same_function, is_copy
 from belay_upgrade.carry.adapt.import_lines import merged_import
 from belay_upgrade.carry.adapt.structure import fits
 from belay_upgrade.carry.adapt.surroundings import Surroundings
@@ -36,6 +37,10 @@ class Placement:
 class Unplaced(Exception):
     """Its message is the reason that the operator sees."""
 
+    def __init__(self, reason: str, moved_to: str | None = None) -> None:
+        super().__init__(reason)
+        self.moved_to = moved_to
+
 
 def place(site: Site, new: Text, upstream_edits: list[Edit], around: Surroundings) -> Placement:
     placement = (
@@ -47,8 +52,8 @@ def place(site: Site, new: Text, upstream_edits: list[Edit], around: Surrounding
     )
     if placement:
         return placement
-    if (home := around.likely_home(site)) and home != new.path:
-        raise Unplaced(f"upstream changed this code and moved it to {home}")
+    if home := around.likely_home(site, new):
+        raise Unplaced(f"upstream changed this code and moved it to {home}", home)
     raise Unplaced("upstream changed the same lines" if new.source else "")
 
 
@@ -61,7 +66,11 @@ def _untouched(site: Site, new: Text, upstream_edits: list[Edit]) -> Placement |
     offset = sum(len(other.added) - (other.end - other.start) for other in earlier)
     shifted = Edit(edit.start + offset, edit.end + offset, edit.added)
     for anchor in anchors_in(new, site):
-        if anchor.first == new.index_at(shifted.start) and anchor.in_same_scope and fits(anchor, shifted):
+        if (
+            anchor.first == new.index_at(shifted.start)
+            and in_same_function(anchor, new)
+            and fits(anchor, shifted)
+        ):
             return Placement(Way.UNTOUCHED, new.path, shifted)
     return None
 
@@ -91,8 +100,16 @@ def _is_in_reach(site: Site, new: Text, index: int) -> bool:
 
 def _beside(site: Site, new: Text) -> Placement | None:
     """In the same function, where upstream changed what is next to the edit."""
-    anchors = [anchor for anchor in anchors_in(new, site) if anchor.in_same_scope and _is_distinct(anchor)]
-    return _only(Way.BESIDE, anchors)
+    anchors = [each for each in anchors_in(new, site) if in_same_function(each, new) and _is_distinct(each)]
+    return _only(Way.BESIDE, _without_chance_matches(anchors))
+
+
+def _without_chance_matches(anchors: list[Anchor]) -> list[Anchor]:
+    """A lone common line is no rival to a place that has much of the edit's context."""
+    best = max((anchor.context_weight for anchor in anchors), default=0)
+    if len(anchors) < 2 or best < _WEIGHT_ELSEWHERE_FROM_ONE_SIDE or _are_two_sides(anchors):
+        return anchors
+    return [each for each in anchors if len(each.window) > 1 or each.context_weight * 4 > best]
 
 
 def _in_import(site: Site, new: Text) -> Placement | None:
@@ -106,12 +123,19 @@ def _moved(site: Site, new: Text, around: Surroundings) -> Placement | None:
         anchor
         for text in around.near(site)
         for anchor in anchors_in(text, site)
-        if anchor.weight >= (_WEIGHT_ELSEWHERE if anchor.is_enclosed else _WEIGHT_ELSEWHERE_FROM_ONE_SIDE)
-        and len(anchor.window) > 1
-        and len(site.text.find(anchor.window)) == 1
+        if (_is_unmistakable(anchor, new) or (in_same_function(anchor, new) and _is_distinct(anchor)))
         and (text is new or not around.had_before(anchor))
     ]
     return _only(Way.MOVED, anchors)
+
+
+def _is_unmistakable(anchor: Anchor, new: Text) -> bool:
+    return (
+        anchor.weight >= (_WEIGHT_ELSEWHERE if anchor.is_enclosed else _WEIGHT_ELSEWHERE_FROM_ONE_SIDE)
+        and len(anchor.window) > 1
+        and len(anchor.site.text.find(anchor.window)) == 1
+        and not is_copy(anchor, new)
+    )
 
 
 def _only(way: Way, anchors: list[Anchor]) -> Placement | None:

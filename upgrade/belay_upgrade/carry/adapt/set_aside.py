@@ -8,16 +8,17 @@ from pathlib import PurePosixPath
 from belay_upgrade.carry.adapt.files import Unmerged, stage_text, take_upstreams, text_of
 from belay_upgrade.carry.edits import Edit, apply_edits
 from belay_upgrade.carry.git import Git, encode
-from belay_upgrade.carry.own_tests import SET_ASIDE_MARK, is_test_module
-from belay_upgrade.carry.python_source import Definition, definitions, parse, rows_of
+from belay_upgrade.carry.own_tests import SET_ASIDE_MARK, find_tests, is_test_module, written_tests
+from belay_upgrade.carry.python_source import Definition, parse, rows_of
 
 
 def set_aside(git: Git, file: Unmerged) -> str:
     """Says what it did."""
     original, upstream, carried = (text_of(git, side) or "" for side in file.sides)
     take_upstreams(git, file)
-    own = _own_tests(original, upstream, carried) if is_test_module(file.old_path) else None
-    if own is None:
+    if not is_test_module(file.old_path):
+        return f"{file.path}: upstream's version stays, without your change to it"
+    if (own := _own_tests(original, upstream, carried)) is None:
         return f"{file.path}: upstream's version stays; your change to it adds no test that upstream lacks"
     path = PurePosixPath(file.old_path)
     new_path = path.with_stem(
@@ -32,31 +33,19 @@ def _own_tests(original: str, upstream: str, carried: str) -> str | None:
     module = parse(carried)
     if module is None:
         return carried
-    old, new = (dict(_tests(parse(source))) for source in (original, upstream))
-    written = {
-        name
-        for name, test in _tests(module)
-        if (ast.dump(test) != ast.dump(old[name]) if name in old else name not in new)
-        and not (name in new and ast.dump(test) == ast.dump(new[name]))
-    }
+    # A test that upstream has too is upstream's, unless the commit changes it.
+    adopted = dict(find_tests(parse(upstream))).keys() - dict(find_tests(parse(original))).keys()
+    written = (written_tests(original, carried) & written_tests(upstream, carried)) - adopted
     if not written:
         return None
     return apply_edits(carried, (Edit(*_with_gap(node, carried), ()) for node in _others(module, written)))
-
-
-def _tests(node: ast.AST | None, prefix: str = "") -> Iterator[tuple[str, Definition]]:
-    for inner in definitions(node) if node else ():
-        if isinstance(inner, ast.ClassDef):
-            yield from _tests(inner, f"{prefix}{inner.name}.")
-        elif inner.name.startswith("test"):
-            yield prefix + inner.name, inner
 
 
 def _others(node: ast.Module | ast.ClassDef, written: set[str], prefix: str = "") -> Iterator[Definition]:
     bases = {ast.unparse(base) for each in node.body if isinstance(each, ast.ClassDef) for base in each.bases}
     for inner in node.body:
         if isinstance(inner, ast.ClassDef):
-            names = {name for name, _ in _tests(inner, f"{prefix}{inner.name}.")}
+            names = {name for name, _ in find_tests(inner, f"{prefix}{inner.name}.")}
             if names & written:
                 yield from _others(inner, written, f"{prefix}{inner.name}.")
             elif names and inner.name not in bases:

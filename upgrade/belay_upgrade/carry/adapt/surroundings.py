@@ -33,12 +33,14 @@ class Surroundings:
         earlier = anchors_in(self._old_text(anchor.text.path), anchor.site)
         return any(old.weight * 2 > anchor.weight for old in earlier)
 
-    def likely_home(self, site: Site) -> str | None:
-        """For a hint: the file that has gained most of the lines at the edit."""
-        keys = {key for key in (*site.above, *site.removed, *site.below) if is_telling(key)}
+    def likely_home(self, site: Site, new: Text) -> str | None:
+        """For a hint: the file that has gained most of the lines at the edit, which `new` has lost."""
+        scope = site.text.scope(min(site.first, len(site.text.keys) - 1)) if site.text.keys else ""
+        keys = {*site.above, *site.removed, *site.below} & site.text.telling_lines(scope)
 
         def gained(text: Text) -> int:
-            return sum(bool(text.find([key])) and not self._old_text(text.path).find([key]) for key in keys)
+            before = self._old_text(text.path)
+            return sum(bool(text.find([key])) and not (before.find([key]) or new.find([key])) for key in keys)
 
         best = max(self.near(site), key=gained, default=None)
         return best.path if best and gained(best) * 2 > len(keys) else None

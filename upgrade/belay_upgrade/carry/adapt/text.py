@@ -5,7 +5,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
+from belay_upgrade.carry.edits import is_telling
 from belay_upgrade.carry.git import lines_of
 from belay_upgrade.carry.python_source import definitions, parse, rows_of
 
@@ -36,6 +38,16 @@ class Text:
         """Such as `SlackAdapter.send`; empty at the top of a module and in other languages."""
         return self._scopes.get(self.rows[index], "")
 
+    def telling_lines(self, scope: str) -> set[str]:
+        return {self.keys[index] for index in self._indexes.get(scope, ()) if is_telling(self.keys[index])}
+
+    @cached_property
+    def _indexes(self) -> dict[str, list[int]]:
+        indexes = defaultdict(list)
+        for index in range(len(self.keys)):
+            indexes[self.scope(index)].append(index)
+        return indexes
+
     @cached_property
     def _scopes(self) -> dict[int, str]:
         scopes: dict[int, str] = {}
@@ -52,6 +64,11 @@ class Text:
 
 def keys_of(lines: Sequence[str]) -> list[str]:
     return [key for line in lines if (key := line.strip())]
+
+
+def count_agreeing(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many lines the two begin with in common."""
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))))
 
 
 def indent_of(line: str) -> int:

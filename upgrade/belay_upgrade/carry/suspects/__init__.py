@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 
-from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.history import History
 from belay_upgrade.carry.own_tests import is_test_code
 from belay_upgrade.carry.suspects.idioms import abandoned_idioms
 from belay_upgrade.carry.suspects.imports import Modules
 from belay_upgrade.carry.suspects.names import new_faults
 
 
-def warnings_for(git: Git, source: str, commit: str) -> Iterator[str]:
+def warnings_for(history: History, source: str, commit: str) -> Iterator[str]:
     """`commit` is what became of `source`."""
+    git = history.git
     paths = [path for path in git.changed_paths(f"{commit}^", commit, "AM") if path.endswith(".py")]
     if not paths:
         return
-    modules = Modules(git, commit, source)
+    modules = Modules(history, commit, source)
     edited = {
         path: git.text(f"{source}^", path) or "" for path in git.changed_paths(f"{source}^", source, "M")
     }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from belay_upgrade.carry.git import Git
+from belay_upgrade.carry.history import History
 from belay_upgrade.carry.python_source import Definition, parse
 
 Import = tuple[str, str]
@@ -13,8 +14,8 @@ Import = tuple[str, str]
 
 
 class Modules:
-    def __init__(self, git: Git, commit: str, old_commit: str) -> None:
-        self._git, self._commit = git, commit
+    def __init__(self, history: History, commit: str, old_commit: str) -> None:
+        git, self._history, self._commit = history.git, history, commit
         self._modules = _modules_in(git, commit)
         self._own = {name.split(".")[0] for name in (*self._modules, *_modules_in(git, old_commit))}
 
@@ -23,13 +24,17 @@ class Modules:
             if module.split(".")[0] not in self._own:
                 continue
             if module not in self._modules:
-                yield f"imports {module}, which does not exist"
+                yield f"imports {module}, which {self._fate_of(module)}"
             elif name and f"{module}.{name}" not in self._modules and not self._defines(module, name):
                 yield f"imports {name} from {module}, which does not have it"
 
+    def _fate_of(self, module: str) -> str:
+        new = self._history.new_module(module)
+        return f"upstream moved to {new}" if new else "does not exist"
+
     def _defines(self, module: str, name: str) -> bool:
         path = self._modules[module]
-        tree = parse((path and self._git.text(self._commit, path)) or "")
+        tree = parse((path and self._history.git.text(self._commit, path)) or "")
         return tree is None or name == "*" or not {name, "*", "__getattr__"}.isdisjoint(_bound_in(tree))
 
 

@@ -1,7 +1,9 @@
 """Faults that a change brings into a Python file."""
 
+import ast
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 
 from pyflakes import checker, messages
@@ -32,4 +34,13 @@ def _faults(source: str) -> tuple[str, ...]:
     if module is None:
         return ("it is no longer valid Python",)
     found = (each for each in checker.Checker(module).messages if isinstance(each, _SERIOUS))
-    return tuple(_LINE_REFERENCE.sub("", each.message % each.message_args) for each in found)
+    described = (_LINE_REFERENCE.sub("", each.message % each.message_args) for each in found)
+    return (*described, *_repeated_keywords(module))
+
+
+def _repeated_keywords(module: ast.Module) -> Iterator[str]:
+    """A syntax error that neither the parser nor pyflakes reports."""
+    for call in ast.walk(module):
+        if isinstance(call, ast.Call) and len(call.keywords) > 1:
+            counts = Counter(keyword.arg for keyword in call.keywords if keyword.arg)
+            yield from (f"keyword argument {name!r} repeated" for name, count in counts.items() if count > 1)
