@@ -4,10 +4,8 @@ import shutil
 
 import pytest
 from filelock import FileLock
-from tests.upgrade.journey.world import HERE, World, succeeded
+from tests.upgrade.journey.world import new_world, succeeded
 
-from belay_regression.sandbox import Sandbox
-from belay_upgrade.demo.scratch_install import make_install
 from belay_upgrade.demo.upstream import NEW, make_upstream
 
 
@@ -25,12 +23,7 @@ def upstream(tmp_path_factory, request):
 @pytest.fixture(scope="session")
 def staged_world(upstream, tmp_path_factory):
     root = tmp_path_factory.mktemp("world")
-    python = make_install(root / "home/.hermes", upstream)
-    # The gateway would write this flag by itself, and drop the config's comments in doing so.
-    config = {"agent": {"max_turns": 150}, "onboarding": {"seen": {"profile_build_offered": True}}}
-    with Sandbox(python, root, config=config, plugins=[HERE / "saboteur"], timeout=300) as sandbox:
-        world = World(sandbox)
-        world.write_config_as_people_do()
+    with new_world(root, upstream) as world:
         world.staged = succeeded(world.look("stage", "--to", NEW, "--expect-commits", "3"), "staged")
         yield world
     shutil.rmtree(root)

@@ -1,5 +1,6 @@
 """Cutover and rollback of a real gateway that was started by hand."""
 
+import json
 import signal
 import subprocess
 import threading
@@ -16,20 +17,31 @@ from belay_upgrade.demo.upstream import NEW, OLD
 from belay_upgrade.watch.idle import occupation
 
 
+def assert_no_secret_was_copied_or_told(world, told):
+    """But for the snapshot of config.yaml, which a rollback needs, and which only its owner can read."""
+    secrets = [world.bot.slack.bot_token, world.bot.slack.app_token, "scripted-key"]
+    search = ["grep", "-rlF", *(f"--regexp={secret}" for secret in secrets), world.home / "belay"]
+    snapshot = world.stage.folder / "snapshot/default/config.yaml"
+    assert subprocess.run(search, capture_output=True, text=True).stdout.splitlines() == [str(snapshot)]
+    assert snapshot.stat().st_mode & 0o077 == 0
+    assert not any(secret in told for secret in secrets)
+
+
 def test_up_and_back_and_up_keeps_every_commit_conversation_and_comment(world):
     chats = [Chat(world.bot, Bot.mention), Chat(world.bot, Bot.dm)]
     original, variables = world.config.read_text(), psutil.Process(world.pid).environ()
     messages_before = message_mark(world.home / "state.db")
     world.env["ONLY_IN_THE_OPERATORS_SHELL"] = "1"
 
-    assert world.cutover()["downtime_seconds"] > 0
+    cut_over = world.cutover()
+    assert cut_over["downtime_seconds"] > 0
     world.assert_runs(NEW)
     assert psutil.Process(world.pid).environ() == variables
     assert message_mark(world.stage.folder / "snapshot/default/state.db") == messages_before
     assert lookup(read_config(world.config), "approvals.mode") == "manual"
     assert "# Our bot." in world.config.read_text()
     assert "_config_version: 33  # Leave this." in world.config.read_text()
-    assert not list(world.home.glob("belay/launch-*"))
+    assert_no_secret_was_copied_or_told(world, json.dumps([world.staged, cut_over, world.status]))
     chats.append(Chat(world.bot, Bot.mention))
     for chat in chats:
         chat.go_on()

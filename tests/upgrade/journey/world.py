@@ -4,12 +4,14 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.in_process import Result, belay
 
 from belay_regression.model import say
-from belay_upgrade.demo.scratch_install import start_by_hand
+from belay_regression.sandbox import Sandbox
+from belay_upgrade.demo.scratch_install import make_install, start_by_hand
 from belay_upgrade.demo.upstream import NEW, OLD, git
 from belay_upgrade.install import DEFAULT_PROFILE, Profile, find_install, running_gateway
 from belay_upgrade.ledger import Ledger
@@ -19,8 +21,20 @@ from belay_upgrade.switch.journal import save_journal
 from belay_upgrade.watch.health import ailment
 
 HERE = Path(__file__).parent
-CONFIG_VERSION = 30
 BRISKLY = ("--yes", "--soak", "0", "--start-timeout", "300")
+
+
+@contextmanager
+def new_world(root, upstream):
+    python = make_install(root / "home/.hermes", upstream)
+    # The gateway would write this flag by itself, and drop the config's comments in doing so.
+    config = {"agent": {"max_turns": 150}, "onboarding": {"seen": {"profile_build_offered": True}}}
+    with Sandbox(python, root, config=config, plugins=[HERE / "saboteur"], timeout=300) as sandbox:
+        world = World(sandbox)
+        world.config.write_text(
+            f"# Our bot.\n{world.config.read_text()}\n_config_version: 30  # Leave this.\n"
+        )
+        yield world
 
 
 class World:
@@ -32,10 +46,6 @@ class World:
         self.config = self.home / "config.yaml"
         self.profile = Profile(DEFAULT_PROFILE, self.home)
         self.env = dict(sandbox.env)
-
-    def write_config_as_people_do(self):
-        settings = self.config.read_text()
-        self.config.write_text(f"# Our bot.\n{settings}\n_config_version: {CONFIG_VERSION}  # Leave this.\n")
 
     def command(self, *arguments, killed=None):
         program = [HERE / "killed_at.py", *killed] if killed else ["-m", "belay_cli"]

@@ -6,8 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-import git
-
+from belay_upgrade.carry.git import Git
 from belay_upgrade.environment.relocate import copy_tree
 from belay_upgrade.install.venv import HERMES, installed, python_of
 
@@ -58,9 +57,8 @@ def _stamp(checkout: Path) -> None:
     main = checkout / "hermes_cli/main.py"
     if not (main.is_file() and _STAMP.encode() in main.read_bytes()):
         return
-    with git.Repo(checkout) as repo:
-        ref = "HEAD" if repo.head.is_detached else repo.head.ref.path
-        (checkout / _STAMP).write_text(f"git:{ref}:{repo.git.rev_parse('HEAD')}", encoding="utf-8")
+    commit, ref = Git(checkout)("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
+    (checkout / _STAMP).write_text(f"git:{ref}:{commit}", encoding="utf-8")
 
 
 def _top_level(venv: Path) -> list[str]:

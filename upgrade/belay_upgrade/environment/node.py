@@ -5,8 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-import git
-
+from belay_upgrade.carry.git import Git
 from belay_upgrade.errors import BadInput
 from belay_upgrade.programs import run_program
 
@@ -59,9 +58,9 @@ def _has_packages(checkout: Path, workspace: str) -> bool:
 
 
 def _is_built(checkout: Path, bundle: str) -> bool:
-    return (checkout / bundle).is_dir() and not git.Git(checkout).ls_files("--", bundle)
+    return (checkout / bundle).is_dir() and not Git(checkout)("ls-files", "--", bundle)
 
 
 def _untracked_folders(checkout: Path, within: list[str]) -> list[str]:
-    found = git.Git(checkout).ls_files("-z", "--others", "--directory", "--", *within).split("\0")
+    found = Git(checkout).fields("ls-files", "-z", "--others", "--directory", "--", *within)
     return sorted(path.rstrip("/") for path in found if path.endswith("/"))

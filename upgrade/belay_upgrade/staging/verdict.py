@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import git
-
 import hermes_belay
+from belay_upgrade.carry.git import Git
 from belay_upgrade.enable.plugin_folder import PluginFolder
 from belay_upgrade.environment.inventory import versions
 from belay_upgrade.install import Install, Profile
@@ -42,13 +41,13 @@ def save_verdict(stage: Stage, verdict: BoundVerdict | None) -> None:
 
 
 def binding_of(stage: Stage) -> dict[str, str]:
-    clone, profiles = git.Git(stage.clone), stage.install.profiles
+    clone, profiles = Git(stage.clone), stage.install.profiles
     edits = [(name, rehearsal.changes) for name, rehearsal in (stage.rehearsals or {}).items()]
     plugins = [plugin_under_test(stage.install)]
     for profile in profiles:
         plugins += [PluginFolder(profile.home).path, *other_plugins(profile)]
     return {
-        "commit": _digest([clone.rev_parse("HEAD"), clone.diff("HEAD", "--no-ext-diff")]),
+        "commit": _digest([clone("rev-parse", "HEAD"), clone("diff", "--no-ext-diff", "HEAD")]),
         "packages": _digest(versions(stage.venv).items()),
         "config": _digest([*((profile.name, config_digest(profile)) for profile in profiles), *edits]),
         "plugin": _digest(file for folder in plugins for file in _files(folder)),
