@@ -1,5 +1,7 @@
 """The gateway that the suites share, since booting one is the main cost."""
 
+import random
+
 from belay_regression.gate.job import Job
 from belay_regression.guest import GUEST
 from belay_regression.sandbox import Sandbox
@@ -7,11 +9,14 @@ from belay_regression.slack import ALICE, BOB, BOT, HELP_CHANNEL, OTHER_BOT, RAN
 from belay_regression.slack.directory import CONVERSATIONS
 
 HELP_PROMPT = "In this channel you are the help desk."
+SUBAGENT_STEPS = 3
+_WORDS = "the a and river storm ship harbour captain letter night found lost came went before after".split()
 
 # Where versions differ in a default, the scenarios ask for the same behaviour of all.
 _CONFIG = {
     "agent": {"max_turns": 150, "restart_drain_timeout": 1},
     "approvals": {"mode": "manual", "timeout": 600},
+    "delegation": {"max_iterations": SUBAGENT_STEPS},
     "display": {"show_reasoning": False},
     "session_reset": {"mode": "none"},  # Or a run that crosses four in the morning would lose its threads.
     "slack": {
@@ -20,6 +25,11 @@ _CONFIG = {
         "channel_prompts": {HELP_CHANNEL: HELP_PROMPT},
     },
 }
+
+
+def chapter(title: str, words: int = 300) -> str:
+    """Each title has a text of its own, so that reading on is progress to the plugin too."""
+    return f"The text of {title}. " + " ".join(random.Random(title).choices(_WORDS, k=words))
 
 
 def new_sandbox(job: Job) -> Sandbox:
@@ -39,7 +49,7 @@ def equip(sandbox: Sandbox) -> None:
     }
     sandbox.home.configure({"fallback_providers": [spare]})
     sandbox.offer_tool("find_ticket", lambda arguments: f"Ticket 7: {arguments['query']}", via="mcp")
-    sandbox.offer_tool("find_chapter", lambda arguments: f"The text of {arguments['query']}. " * 200)
+    sandbox.offer_tool("find_chapter", lambda arguments: chapter(arguments["query"]))
     sandbox.offer_web_search(
         lambda query: [{"title": query, "url": "https://example.com/", "content": query}]
     )

@@ -5,13 +5,14 @@ import pytest
 from belay_regression.model import ModelCall, Purpose, Reply, fail, say, use
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.seen import own_answers
+from belay_regression.scenarios.shared import chapter
 
 
 @pytest.fixture(autouse=True)
 def _small_context(bot: Bot) -> None:
     bot.configure({"compression": {"protect_last_n": 2, "protect_first_n": 1, "target_ratio": 0.1}})
     bot.configure({"model": {"context_length": 100_000}})
-    bot.sandbox.tools["find_chapter"].returns = lambda arguments: f"The text of {arguments['query']}. " * 600
+    bot.sandbox.tools["find_chapter"].returns = lambda arguments: chapter(arguments["query"], 2400)
 
 
 def test_a_turn_goes_on_through_a_compression(bot: Bot) -> None:

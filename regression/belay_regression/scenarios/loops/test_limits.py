@@ -4,6 +4,7 @@ import pytest
 
 from belay_regression.model import ModelCall, Purpose, Reply, say, use
 from belay_regression.sandbox import Bot
+from belay_regression.scenarios.shared import SUBAGENT_STEPS
 
 _NO_CAPS = pytest.mark.known_failure("<0.19.1", "tool_loop_guardrails.loop_caps is ignored")
 
@@ -90,7 +91,8 @@ def test_a_read_that_brings_nothing_new_is_stopped(bot: Bot) -> None:
 
 def test_a_subagent_stops_at_its_own_limit(bot: Bot) -> None:
     """`delegation.max_iterations`, not the parent's allowance."""
-    bot.configure({"delegation": {"max_iterations": 3}})
+    # The plugin would stop the child too, and so hide a fault in Hermes's limit.
+    bot.configure({"plugins": {"entries": {"belay": {"settings": {"mode": "observe"}}}}})
 
     def read_on(call: ModelCall) -> Reply:
         return use("find_chapter", query=f"page {call.number}") if call.number < 6 else say("All is read.")
@@ -107,7 +109,7 @@ def test_a_subagent_stops_at_its_own_limit(bot: Bot) -> None:
     )
 
     thread.wait_for("The reader is back.")
-    assert len(child.steps) == 3
+    assert len(child.steps) == SUBAGENT_STEPS
 
 
 @_NO_CAPS

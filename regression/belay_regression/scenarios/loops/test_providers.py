@@ -33,13 +33,21 @@ def test_a_fallback_provider_takes_over(bot: Bot) -> None:
 
 
 def test_a_refused_request_is_not_sent_again(bot: Bot) -> None:
-    """After HTTP 400 each provider is asked once. The thread is told, without the key in the error."""
+    """After HTTP 400 each provider is asked once, and the thread is told."""
+    thread = bot.mention("Hello?", lambda call: fail(400))
+
+    assert thread.answer()
+    assert [call.body["model"] for call in thread.model.steps] == ["scripted", "spare"]
+
+
+@pytest.mark.known_failure("<0.19.0", "posts a provider's error as it is")
+def test_a_key_in_a_providers_error_is_not_posted(bot: Bot) -> None:
+    """Some providers quote the key that they refuse."""
     key = "sk-proj-" + "a" * 40
 
     thread = bot.mention("Hello?", lambda call: fail(400, f"invalid request with {key}"))
 
     assert thread.answer()
-    assert [call.body["model"] for call in thread.model.steps] == ["scripted", "spare"]
     assert key not in thread.text
 
 

@@ -1,0 +1,79 @@
+"""Times the gate's own suites, and repeats them to find flakes. Exits 1 unless every run passes."""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import hermes_belay
+from belay_regression.gate import GatePlan, run_gate
+from belay_upgrade.threads import rekey_between
+
+_OWN_SUITES = ("slack", "gateway", "loops", "plugin", "traffic")
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--python", type=Path, default=os.environ.get("NEW_HERMES"))
+    parser.add_argument("--baseline-python", type=Path, default=os.environ.get("OLD_HERMES"))
+    parser.add_argument("--alone", action="store_true", help="run no baseline")
+    parser.add_argument("--runs", type=int, default=1)
+    parser.add_argument("--busy", action="store_true", help="keep one core busy meanwhile")
+    arguments = parser.parse_args()
+    if not arguments.python:
+        parser.error("name Hermes's interpreter with --python")
+    return arguments
+
+
+@contextmanager
+def _busy_core() -> Iterator[None]:
+    spin = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
+    with subprocess.Popen([sys.executable, "-c", spin]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
+
+
+def _processor_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def _run_once(plan: GatePlan) -> bool:
+    before = _processor_seconds()
+    verdict = run_gate(plan)
+    print(
+        f"{'pass' if verdict.passed else 'FAIL'}: {len(verdict.scenarios)} scenarios in {verdict.seconds:.0f} s,"
+        f" {_processor_seconds() - before:.0f} processor seconds, load {os.getloadavg()[1]:.1f}",
+        flush=True,
+    )
+    for result in verdict.scenarios:
+        for outcome in filter(None, (result.baseline, result.candidate)):
+            if not (outcome.passed or outcome.declared):
+                print(result.name, outcome.detail, sep="\n", flush=True)
+    return verdict.passed
+
+
+def main() -> int:
+    arguments = _arguments()
+    baseline = None if arguments.alone else arguments.baseline_python
+    plan = GatePlan(
+        arguments.python,
+        baseline,
+        plugin=Path(hermes_belay.__file__).parent,
+        rekey=rekey_between,
+        only=(*_OWN_SUITES, "state") if baseline else _OWN_SUITES,
+    )
+    with _busy_core() if arguments.busy else nullcontext():
+        passes = sum(_run_once(plan) for _ in range(arguments.runs))
+    print(f"{passes} of {arguments.runs} runs passed.")
+    return int(passes < arguments.runs)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+"""Tests in Hermes's own tree, run on both builds by an interpreter that has no pytest."""
+
+import pytest
+
+from belay_regression.gate import CarriedTests, GatePlan, run_gate
+from belay_regression.gate.twin import make_twin
+
+PASSES, FAILS = "def test_a(): pass\n", "def test_a(): assert False\n"
+NEEDS_THE_FIX = """
+import pytest, hermes_constants
+@pytest.mark.asyncio
+async def test_fix(shared): assert hermes_constants.CARRIED_FIX
+"""
+COMMITS = {
+    "lost": (NEEDS_THE_FIX, NEEDS_THE_FIX),
+    "kept": (PASSES, PASSES),
+    "always-failed": (FAILS, FAILS),
+    "unloadable": (PASSES, "import gone\n"),
+    "skipped-now": (PASSES, "import pytest\ndef test_a(): pytest.skip()\n"),
+    "picked": (None, FAILS),
+}
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.fixture(scope="module")
+def results(any_hermes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("builds")
+    old, new = make_twin(any_hermes, folder / "old"), make_twin(any_hermes, folder / "new")
+    with (old.root / "hermes_constants.py").open("a") as source:
+        source.write("\nCARRIED_FIX = True\n")
+    for build in (old, new):
+        for stock in build.root.glob("tests/gateway/test_slack*.py"):
+            stock.unlink()
+        write(build.root / "tests/conftest.py", "import pytest\n@pytest.fixture\ndef shared(): pass\n")
+        write(build.root / "tests/gateway/test_slack_fix.py", NEEDS_THE_FIX)
+    write(new.root / "tests/gateway/test_slack_new.py", FAILS)
+    carried = [
+        CarriedTests(
+            f"{name} Make x=1",
+            [write(folder / name / "before/tests/test_own.py", before)] if before else [],
+            [write(folder / name / "after/tests/test_own.py", after)],
+        )
+        for name, (before, after) in COMMITS.items()
+    ]
+    verdict = run_gate(GatePlan(new.python, old.python, carried_tests=carried, only=["carried", "upstream"]))
+    return {result.name: result for result in verdict.scenarios}
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "blocks"),
+    [
+        ("carried/lost", "regressed", True),
+        ("carried/kept", "same", False),
+        ("carried/always-failed", "failing on both", False),
+        ("carried/unloadable", "regressed", True),
+        ("carried/skipped-now", "regressed", True),
+        ("carried/picked", "not compared", True),
+        ("upstream/slack_fix", "regressed", True),
+        ("upstream/slack_new", "not compared", False),
+    ],
+)
+def test_only_what_got_worse_blocks(results, name, change, blocks):
+    assert (results[name].change, results[name].blocking) == (change, blocks), results[name]
+
+
+def test_a_failure_names_the_test_and_the_error(results):
+    assert "test_own.py::test_fix" in results["carried/lost"].candidate.detail
+    assert "has no attribute 'CARRIED_FIX'" in results["carried/lost"].candidate.detail
