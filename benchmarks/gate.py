@@ -47,8 +47,9 @@ def _processor_seconds() -> float:
 def _run_once(plan: GatePlan) -> bool:
     before = _processor_seconds()
     verdict = run_gate(plan)
+    word = "pass" if verdict.passed else "FAIL"
     print(
-        f"{'pass' if verdict.passed else 'FAIL'}: {len(verdict.scenarios)} scenarios in {verdict.seconds:.0f} s,"
+        f"{word}: {len(verdict.scenarios)} scenarios in {verdict.seconds:.0f} s,"
         f" {_processor_seconds() - before:.0f} processor seconds, load {os.getloadavg()[1]:.1f}",
         flush=True,
     )

@@ -56,7 +56,7 @@ def test_markdown_becomes_slack_formatting(bot: Bot) -> None:
 def test_text_in_any_script_survives_both_ways(bot: Bot) -> None:
     """Japanese, Ukrainian, Arabic, accents and emoji, over several lines."""
     question = "状況を教えて。\nЯк справи? كيف الحال؟ Ça va? 🚀"
-    answer = "順調です。\nВідмінно. كل شيء بخير. Très bien. 👩‍💻"
+    answer = "順調です。 Відмінно.\nكل شيء بخير. Très bien. 👩‍💻"
 
     thread = bot.mention(question, [say(answer)])
 
