@@ -1,4 +1,4 @@
-"""How soon the page is drawn with 100,000 turns stored: `python -m benchmarks.dashboard HERMES_PYTHON`."""
+"""How soon the page is drawn with 100,000 turns stored: `python -m benchmarks.dashboard [HERMES_PYTHON]`."""
 
 import os
 import sys
@@ -60,7 +60,7 @@ def measure(sandbox: Sandbox) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    with Sandbox(sys.argv[1]) as scratch:
+    with Sandbox(sys.argv[1] if sys.argv[1:] else os.environ["NEW_HERMES"]) as scratch:
         results = measure(scratch)
     for name, taken in results.items():
         print(f"{name}: {taken:.2f} s ({taken / results['bare scan']:.1f}x)")

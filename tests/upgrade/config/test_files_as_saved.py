@@ -75,6 +75,8 @@ BROKEN = {
     "is UTF-16": "a: 1".encode("utf-16"),
     "not UTF-8 .line 2": "a: 1\nb: café".encode("latin-1"),
     "line 2, column 1: a tab": b"a:\n\tb: 1",
+    "line 2: a no-break space": "a:\n  b:\xa01\n  c: 2".encode(),
+    "code fence": b"```yaml\na: 1\n```",
     "second document": b"a: 1\n---\nb: 2",
     "key: value": b"- a",
     "put it in quotes": b"since: 2026-13-01",

@@ -15,6 +15,10 @@ from belay_upgrade.config.outline import OverLimit, outline
 from belay_upgrade.errors import BadInput
 
 _IGNORED = "Hermes ignores the whole file until then"
+_PASTED = {
+    r"^ *(?:[\w.-]+:|-)?\xa0": "a no-break space, where YAML needs a plain one",
+    r"\A```": "a Markdown code fence",
+}
 _QUOTED_WORD = re.compile(r"""(['"])[^'"]{8,}\1""")
 
 
@@ -83,6 +87,9 @@ def parse_config(text: str, path: Path) -> dict[str, Any]:
 
 def _cause(error: Exception, text: str) -> str:
     """Never the offending text, which may be a key or a token."""
+    for pattern, cause in _PASTED.items():  # the parser stumbles only later, or names the wrong thing
+        if found := re.search(pattern, text, re.MULTILINE):
+            return f"line {_line_of(found.start(), text)}: {cause}"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         problem = _QUOTED_WORD.sub(lambda word: word[0] if "<" in word[0] else "...", error.problem or "")
         if "'\\t'" in problem:
@@ -91,6 +98,9 @@ def _cause(error: Exception, text: str) -> str:
             problem = "a second document starts here"
         return f"line {error.problem_mark.line + 1}, column {error.problem_mark.column + 1}: {problem}"
     if isinstance(error, yaml.reader.ReaderError):
-        line = text.count("\n", 0, error.position) + 1
-        return f"line {line}: a control character"
+        return f"line {_line_of(error.position, text)}: a control character"
     return "a date, number or tagged value that cannot be; put it in quotes"
+
+
+def _line_of(position: int, text: str) -> int:
+    return text.count("\n", 0, position) + 1

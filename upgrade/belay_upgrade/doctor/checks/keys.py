@@ -66,6 +66,9 @@ def _in_section(bot: Bot, section: str, written: dict[Any, Any], known: dict[str
                 )
         elif key in _CHECKED_ELSEWHERE:
             continue
+        elif "\xa0" in str(name):
+            message = f"Hermes ignores {key.strip()}, whose line has a no-break space."
+            yield Finding("ignored-key", Severity.WARNING, message, _NO_EFFECT, "Type its spaces again.")
         elif _RIGHT_PLACES.get(name, section) != section:
             fix = f"Move it to {f'{_RIGHT_PLACES[name]}.{name}'.lstrip('.')}."
             yield Finding(
