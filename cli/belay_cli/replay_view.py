@@ -18,8 +18,10 @@ def show_replay(runs: Sequence[ReplayedRun], noun: str) -> None:
         _show_rules(affected, noun)
         _show_runs(affected, noun)
     for label, rate in refusal_rates(runs).items():
-        share = f"{rate['refused']:,} of {counted(rate['runs'], f'{label} run')} ({rate['refused'] / rate['runs']:.2%})"
-        output.say(f"dead_end or no_progress refused a call in {share}.")
+        share = f"{rate['refused']:,} of {counted(rate['runs'], f'{label} run')}"
+        output.say(
+            f"dead_end or no_progress refused a call in {share} ({rate['refused'] / rate['runs']:.2%})."
+        )
     output.say("Next: try other values with --set KEY=VALUE; --json has every step.")
 
 

@@ -11,7 +11,8 @@ Request = Mapping[str, Any]
 
 def headline(request: Request) -> str:
     place = " ".join(filter(None, (request["platform"], (request["origin"] or {}).get("chat_id"))))
-    return f"request {request['id']} ({request['profile']}, {place}; began {_began(request)}; {_status(request)})"
+    facts = (f"profile {request['profile']}", place, f"began {_began(request)}", _status(request))
+    return f"request {request['id']} ({'; '.join(facts)})"
 
 
 def show_requests(requests: Sequence[Request], *, closed_too: bool) -> None:

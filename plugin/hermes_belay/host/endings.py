@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from ..policy.rules import DeadEnd, Stop
+from ..policy.rules import Stop
 from ..policy.saved_state import Checkpoint
 from ..policy.sequel import Past, Sequel, sequel_of
 from ..policy.situation import Surface
@@ -121,7 +121,7 @@ def _arrange(runtime: Runtime, turn: Turn, sequel: Sequel, stored_as: str | None
 
 def _report(runtime: Runtime, turn: Turn, stop: Stop, checkpoint: Checkpoint) -> Ending:
     reason = ExitReason(stop.rule)
-    if stop.rule == DeadEnd.name:
+    if reason in (ExitReason.DEAD_END, ExitReason.NOT_FOUND):
         turn.dead_ends.append(NotFound("", (), turn.ladder.attempts))
         checkpoint = replace(checkpoint, evidence=())  # they would name the same searches
     text = _complete(turn, turn.voice.report(stop.why, checkpoint))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import MutableSequence, Sequence
 from typing import Any
 
-from ..policy.calls import Call
+from ..policy.calls import CHECKPOINT, Call
 from ..policy.results import Result
 from ..store.schema import ExitReason
 from ..store.turns import Row
@@ -30,6 +30,7 @@ class Record:
         }
         self._calls_by_tool: Counter[str] = Counter()
         self._step: dict[str, Any] = {}
+        self._streak = 0  # not the policy's, which in observe mode restarts at checkpoints never written
         self._calls_begun = 0
         self._calls_running = 0
         self._busy_since = 0.0
@@ -57,12 +58,13 @@ class Record:
         self._row["tokens"] += tokens
         self._add_to_step(model_seconds=seconds, tokens=tokens, attempts=1)
 
-    def model_asked_for(self, tools: Sequence[str], streak: int) -> None:
+    def model_asked_for(self, tools: Sequence[str]) -> None:
         self._calls_by_tool.update(tool[:_LONGEST_NAME] for tool in tools)
         self._row["tool_calls"] += len(tools)
         self._row["batches"] += bool(tools)
         self._row["parallel_batches"] += len(tools) > 1
-        self._row["max_streak"] = max(self._row["max_streak"], streak)
+        self._streak = self._streak + 1 if tools and CHECKPOINT not in tools else 0
+        self._row["max_streak"] = max(self._row["max_streak"], self._streak)
         self._add_to_step(tool_calls=len(tools))
 
     def provider_failed(self) -> None:

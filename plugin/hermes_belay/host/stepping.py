@@ -66,7 +66,7 @@ def on_response(runtime: Runtime, facts: Facts) -> None:
     with turn.ledger.lock:
         turn.step.text, turn.step.answered, turn.step.failed = str(message.content or ""), not tools, False
         turn.ladder.model_asked_for(tools)
-        turn.record.model_asked_for(tools, turn.situation.streak)
+        turn.record.model_asked_for(tools)
 
 
 def on_provider_error(runtime: Runtime, facts: Facts) -> None:

@@ -15,7 +15,10 @@ from ..store.paths import cancel_path, create_private
 from ..store.requests import RequestRow
 from ..store.schema import RequestStatus
 
-_OPEN = "(status IN ('running', 'continuing', 'waiting') OR id IN (SELECT request_id FROM turns WHERE ended_at IS NULL))"
+_OPEN = (
+    "status IN ('running', 'continuing', 'waiting') "
+    "OR id IN (SELECT request_id FROM turns WHERE ended_at IS NULL)"
+)
 _USED = ("model_calls", "tool_calls", "tokens", "subagents", "phases")
 
 

@@ -1,5 +1,6 @@
 """Milestones and reports. Whatever a model wrote goes through `safe` first."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ def unknown_outcome(tool: str) -> str:
 
 def bare_report(limit: str) -> str:
     return (
-        f"**INCOMPLETE.** I stopped because this request has used its {limit}. A new one gets a new budget."
+        f"**INCOMPLETE**: I stopped because this request has used its {limit}. A new one gets a new budget."
     )
 
 
@@ -72,7 +73,7 @@ class Voice:
         """`why` is given when the plugin yielded and the model did not."""
         closing = _AFTER_MILESTONE.get(sequel, "")
         if checkpoint.question:
-            closing = f"**Question:** {self.safe(checkpoint.question)}"
+            closing = f"**Question**: {self.safe(checkpoint.question)}"
         elif sequel == Sequel.NEXT_PHASE:
             closing = f"Going on with phase {phase + 1}."
         title = f"**Milestone {phase}**" if self.surface == Surface.CHAT else "**Milestone**"
@@ -81,8 +82,8 @@ class Voice:
         )
 
     def report(self, why: str, checkpoint: Checkpoint) -> str:
-        question = f"**Question:** {self.safe(checkpoint.question)}" if checkpoint.question else ""
-        opening = f"**INCOMPLETE.** I stopped because {why}."
+        question = f"**Question**: {self.safe(checkpoint.question)}" if checkpoint.question else ""
+        opening = f"**INCOMPLETE**: I stopped because {why}."
         return _paragraphs(opening, *self._state(checkpoint), question, _TO_GO_ON[self.surface])
 
     def with_attempts(self, text: str, dead_ends: Iterable[NotFound]) -> str:
@@ -90,17 +91,12 @@ class Voice:
         return _paragraphs(text, *(part for each in dead_ends for part in self._attempts(each, text)))
 
     def _attempts(self, dead_end: NotFound, told: str) -> list[str]:
-        told = told.casefold()
         queries = [attempt.query.casefold() for attempt in dead_end.observed if attempt.query]
-        empty = [
-            _named(each)
-            for each in dead_end.observed
-            if not each.failed and each.query.casefold() not in told
-        ]
+        empty = [_named(each) for each in dead_end.observed if not (each.failed or _quotes(told, each.query))]
         empty += [
             claim
             for claim in dead_end.claimed
-            if claim.casefold() not in told and not any(query in claim.casefold() for query in queries)
+            if not _quotes(told, claim) and not any(query in claim.casefold() for query in queries)
         ]
         failed = [_named(attempt) for attempt in dead_end.observed if attempt.failed]
         subject = f" for {self.safe(dead_end.looking_for)}" if dead_end.looking_for else ""
@@ -118,7 +114,16 @@ class Voice:
         ]
 
     def _section(self, title: str, items: Sequence[str]) -> str:
-        return "\n".join([f"**{title}:**", *(f"• {self.safe(item)}" for item in items)]) if items else ""
+        return "\n".join([f"**{title}**", *(f"• {self.safe(item)}" for item in items)]) if items else ""
+
+
+def _quotes(text: str, words: str) -> bool:
+    """An answer that merely uses the words has not told anyone that they were searched for."""
+    return bool(
+        re.search(
+            rf"(?:[\"'`\u201c\u2018]|^\W+){re.escape(words)}(?:[\"'`\u201d\u2019]|$)", text, re.I | re.M
+        )
+    )
 
 
 def _named(attempt: Attempt) -> str:

@@ -1,0 +1,58 @@
+import hashlib
+import threading
+
+import pytest
+from tests.plugin.gateway.support import PLUGIN
+
+CONFIG = {
+    "agent": {"max_turns": 150},
+    "approvals": {"mode": "manual", "timeout": 600},
+    "display": {"show_reasoning": False},
+}
+
+
+def page(arguments):
+    return [{"text": hashlib.sha256(arguments["query"].encode()).hexdigest()}]
+
+
+@pytest.fixture(scope="module")
+def sandbox_options():
+    return {"plugins": [PLUGIN], "config": CONFIG, "timeout": 60}
+
+
+@pytest.fixture(scope="module")
+def shared_sandbox(shared_sandbox):
+    shared_sandbox.offer_tool("find_page", page)
+    return shared_sandbox
+
+
+@pytest.fixture
+def expected_faults():
+    return False
+
+
+@pytest.fixture
+def bot(bot, expected_faults):
+    """The plugin swallows its own exceptions, so each test also checks that there were none."""
+    logged_before = len(bot.home.read("logs/agent.log"))
+    yield bot
+    logged = bot.home.read("logs/agent.log")[logged_before:]
+    for sign in (
+        () if expected_faults else ("belay: fault", "belay: this Hermes lacks", "callback belay raised")
+    ):
+        assert sign not in logged, logged[logged.index(sign) :][:3000]
+
+
+@pytest.fixture
+def release():
+    event = threading.Event()
+    yield event
+    event.set()
+
+
+@pytest.fixture
+def sabotage(bot):
+    """Needs the saboteur among the plugins."""
+    order = bot.home.path / "sabotage"
+    yield order.write_text
+    order.unlink()

@@ -1,0 +1,49 @@
+"""Breaks the part of the belay plugin that the file `sabotage` in the home names. Hermes is left as it is."""
+
+import importlib
+import os
+import sys
+import time
+from pathlib import Path
+
+
+def register(ctx):
+    ctx.register_hook("pre_gateway_dispatch", arm)
+    ctx.register_hook("on_session_end", stall)
+
+
+def stall(**_):
+    """Keeps the session busy after the turn, until the gateway is told to go down."""
+    while is_broken("stall") and not sys.modules["gateway.run"]._gateway_runner_ref()._draining:
+        time.sleep(0.02)
+
+
+def is_broken(name):
+    order = Path(os.environ["HERMES_HOME"], "sabotage")
+    return order.exists() and order.read_text() == name
+
+
+def breakable(name, function):
+    def wrapper(*args, **kwargs):
+        if is_broken(name):
+            raise RuntimeError(f"sabotaged {name}")
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+def belay(module):
+    return importlib.import_module(f"{sys.modules['_hermes_belay_first_copy'].__name__}.host.{module}")
+
+
+def arm(**_):
+    hooks, stepping, modes = belay("hooks"), belay("stepping"), belay("api_modes").API_MODES
+    if not hasattr(hooks, "chat_mode"):
+        hooks.chat_mode = modes["chat_completions"]
+        hooks.HOOKS.update({name: breakable(name, hook) for name, hook in hooks.HOOKS.items()})
+        hooks.MIDDLEWARE["tool_execution"] = breakable("tool_execution", hooks.MIDDLEWARE["tool_execution"])
+        stepping.prepare = breakable("llm_execution", stepping.prepare)
+        belay("opening")._open = breakable("opening", belay("opening")._open)
+    modes["chat_completions"] = hooks.chat_mode
+    if is_broken("api_mode"):
+        del modes["chat_completions"]

@@ -1,0 +1,3 @@
+name: saboteur
+version: 1.0.0
+description: Breaks one part of the belay plugin at a time

@@ -1,0 +1,116 @@
+"""Short ways to script the model, set the plugin and read its store."""
+
+import itertools
+import json
+import subprocess
+import uuid
+from pathlib import Path
+
+import hermes_belay
+from belay_regression.model import use
+from hermes_belay.store.reader import reading
+
+PLUGIN = Path(hermes_belay.__file__).parent
+SABOTEUR = Path(__file__).with_name("saboteur")
+NOTE = "[belay]"
+REFUSED = "This call was not run"
+
+
+def settings(**values):
+    return {"plugins": {"entries": {"belay": {"settings": values}}}}
+
+
+def max_turns(steps):
+    return {"agent": {"max_turns": steps}}
+
+
+def work():
+    """A step that finds something new."""
+    return use("find_page", query=f"topic {uuid.uuid4().hex[:8]}")
+
+
+def working(steps):
+    return [work() for _ in range(steps)]
+
+
+def endless(_call):
+    return work()
+
+
+def forever(*replies):
+    return itertools.cycle(replies)
+
+
+def checkpoint(decision, done=("the first half",), remaining=("the second half",), **more):
+    return use("checkpoint", decision=decision, done=list(done), remaining=list(remaining), **more)
+
+
+def todos(**statuses):
+    return use(
+        "todo", todos=[{"id": name, "content": name, "status": status} for name, status in statuses.items()]
+    )
+
+
+def noted_steps(conversation):
+    return [
+        call.number
+        for call in conversation.steps
+        if f"{NOTE} " in call.last_text.replace(f"{NOTE} {REFUSED}", "")
+    ]
+
+
+def rows(bot, query, *values):
+    with reading(bot.sandbox.home.path) as db:
+        return [dict(row) for row in db.execute(query, values)]
+
+
+def requests_of(thread):
+    found = rows(thread.bot, "SELECT * FROM requests WHERE origin IS NOT NULL ORDER BY started_at")
+    return [row for row in found if json.loads(row["origin"])["thread_id"] == thread.ts]
+
+
+def request_of(thread):
+    return thread.bot.wait_until(lambda: requests_of(thread), "the request to be recorded")[-1]
+
+
+def turns_of(thread):
+    ids = json.dumps([row["id"] for row in requests_of(thread)])
+    query = "SELECT * FROM turns WHERE request_id IN (SELECT value FROM json_each(?)) ORDER BY started_at"
+    return rows(thread.bot, query, ids)
+
+
+def exits_of(thread):
+    """Once the thread is idle and all its turns are closed."""
+    thread.wait_idle()
+    thread.bot.wait_until(
+        lambda: all(turn["ended_at"] for turn in turns_of(thread)), "every turn to be closed"
+    )
+    return [turn["exit_reason"] for turn in turns_of(thread)]
+
+
+def events_of(thread, kind):
+    query = "SELECT * FROM events WHERE turn_id = ? AND kind = ? ORDER BY id"
+    return [event for turn in turns_of(thread) for event in rows(thread.bot, query, turn["id"], kind)]
+
+
+def assert_nothing_follows(thread):
+    """No continuation is due, so none can start later."""
+    thread.wait_idle()
+    query = "SELECT * FROM continuations WHERE request_id = ? AND state IN ('pending', 'to_ask')"
+    assert not [row for request in requests_of(thread) for row in rows(thread.bot, query, request["id"])]
+
+
+def child(bot, script):
+    """A subagent's goal, and its conversation with the model."""
+    goal = f"Subtask {uuid.uuid4().hex}"
+    return goal, bot.sandbox.model.script(goal, script, opening=True)
+
+
+def run_in_hermes(bot, code):
+    """For what the gateway does only once a minute."""
+    command = [bot.sandbox.python, "-c", f"import hermes_cli.main\n{code}"]
+    done = subprocess.run(
+        command, env=bot.env, cwd=bot.sandbox.workdir, capture_output=True, text=True, timeout=180
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

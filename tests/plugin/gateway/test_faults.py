@@ -1,0 +1,133 @@
+"""Whatever breaks inside the plugin or under it, the turn goes on and the caps hold."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+
+import psutil
+import pytest
+from tests.plugin.gateway.support import PLUGIN, SABOTEUR, checkpoint, child, endless, rows, settings, working
+
+from belay_regression.incidents import searcher
+from belay_regression.model import say, together, use
+from hermes_belay.host.hooks import HOOKS, MIDDLEWARE
+from hermes_belay.store.paths import database_path
+
+
+@pytest.fixture(scope="module")
+def sandbox_options(sandbox_options):
+    return sandbox_options | {"plugins": [PLUGIN, SABOTEUR]}
+
+
+@pytest.fixture
+def expected_faults():
+    return True
+
+
+def assert_caps_hold(bot, *, tool_calls=True):
+    bot.configure(settings(request={"max_model_calls": 3, "max_tool_calls": 0}))
+    thread = bot.mention("Work.", endless)
+    assert "used its 3 model calls" in thread.answer()
+    assert len(thread.model.steps) == 3
+    if tool_calls:
+        bot.configure(settings(request={"max_model_calls": 0, "max_tool_calls": 4}))
+        thread = bot.mention("Work.", lambda _: together(*working(2)))
+        assert "used its 4 tool calls" in thread.answer()
+        assert len(thread.model.steps) == 2
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "pre_llm_call",
+        "post_api_request",
+        "pre_tool_call",
+        "post_tool_call",
+        "transform_llm_output",
+        "on_session_end",
+        *MIDDLEWARE,
+    ],
+)
+def test_an_exception_in_a_hook(bot, sabotage, hook):
+    assert hook in HOOKS | MIDDLEWARE
+    sabotage(hook)
+    assert_caps_hold(bot)
+    assert f"sabotaged {hook}" in bot.home.read("logs/agent.log")
+
+
+def test_a_turn_that_cannot_be_followed_at_all_still_has_a_cap(bot, sabotage):
+    sabotage("opening")
+    assert_caps_hold(bot, tool_calls=False)
+
+
+@pytest.mark.parametrize("hook", ["subagent_start", "subagent_stop", "pre_llm_call"])
+def test_children_are_found_without_any_one_hook(bot, sabotage, hook):
+    sabotage(hook)
+    bot.configure(settings(request={"max_model_calls": 9}))
+    goal, conversation = child(bot, endless)
+    thread = bot.mention(
+        "Work.", lambda call: use("delegate_task", goal=goal) if call.number == 1 else say(call.last_text)
+    )
+    thread.wait_for("INCOMPLETE")
+    assert len(conversation.steps) + len(thread.model.steps) <= 9
+
+
+def test_in_an_unknown_api_mode_the_limits_hold_and_yields_work(bot, sabotage):
+    sabotage("api_mode")
+    bot.configure(settings(request={"max_model_calls": 9}))
+    thread = bot.mention("Find it.", searcher(listens=False))
+    thread.wait_for("used its 9 model calls")
+    thread.wait_idle()
+    assert len(bot.sandbox.tools["search_slack"].calls) == 9, "no note can be given, so nothing is refused"
+
+    thread = bot.mention("Work.", [checkpoint("yield"), say("Pausing."), say("Finished.")])
+    thread.wait_for("Finished.")
+    assert "Milestone 1" in thread.text
+    assert bot.home.read("logs/agent.log").count("chat_completions is not known here") == 1
+
+
+@contextmanager
+def locked(bot):
+    with closing(sqlite3.connect(database_path(bot.home.path), isolation_level=None)) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+@contextmanager
+def corrupt(bot):
+    bot.kill()
+    for each in database_path(bot.home.path).parent.glob("belay.db*"):
+        each.write_bytes(b"not a database" * 500)
+    bot.start()
+    yield
+    for each in database_path(bot.home.path).parent.glob("belay.db*"):
+        each.unlink()
+
+
+@contextmanager
+def full(bot):
+    """A limit on file size makes writes fail as a full disk does. The store is made the only file over it."""
+    size = 64 * 2**20
+    with closing(sqlite3.connect(database_path(bot.home.path), isolation_level=None)) as db:
+        db.execute("PRAGMA wal_autocheckpoint = 0")
+        with closing(sqlite3.connect(database_path(bot.home.path), isolation_level=None)) as reader:
+            reader.execute("BEGIN").execute("SELECT * FROM requests")  # keeps the log from being reused
+            db.execute("CREATE TABLE ballast AS SELECT zeroblob(?)", (size,))
+            gateway = psutil.Process(bot.pid)
+            before = gateway.rlimit(psutil.RLIMIT_FSIZE)
+            gateway.rlimit(psutil.RLIMIT_FSIZE, (size, before[1]))
+            yield
+            gateway.rlimit(psutil.RLIMIT_FSIZE, before)
+        db.execute("DROP TABLE ballast")
+
+
+@pytest.mark.parametrize("trouble", [locked, full, corrupt])
+def test_a_store_in_trouble(bot, trouble):
+    with trouble(bot):
+        assert_caps_hold(bot)
+        thread = bot.mention("Work.", [checkpoint("yield")])
+        assert "Reply `continue`" in thread.answer(), "continuation is off"
+        assert len(thread.model.steps) == 1
+
+    thread = bot.mention("Work.", [checkpoint("yield"), say("Finished.")])
+    thread.wait_for("Finished.")
+    assert rows(bot, "SELECT 1 FROM processes WHERE faults > 0")

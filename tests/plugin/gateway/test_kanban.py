@@ -1,0 +1,90 @@
+"""Durable delegation, with Hermes's own dispatcher and worker."""
+
+import signal
+import sqlite3
+from contextlib import closing
+
+import psutil
+import pytest
+from tests.plugin.gateway.support import (
+    PLUGIN,
+    checkpoint,
+    exits_of,
+    requests_of,
+    settings,
+    turns_of,
+    work,
+    working,
+)
+
+from belay_regression.model import say, use
+
+
+@pytest.fixture(scope="module")
+def shared_sandbox(shared_sandbox):
+    shared_sandbox.home.configure(
+        {"kanban": {"dispatch_interval_seconds": 1}, "agent": {"restart_drain_timeout": 1}}
+    )
+    shared_sandbox.add_profile("worker", settings(request={"max_model_calls": 1000}), [PLUGIN])
+    shared_sandbox.add_profile("bare")
+    return shared_sandbox
+
+
+def cards(bot):
+    with closing(sqlite3.connect(bot.home.path / "kanban.db")) as db:
+        db.row_factory = sqlite3.Row
+        return [dict(row) for row in db.execute("SELECT * FROM tasks ORDER BY created_at")]
+
+
+def delegating(bot, script, **limits):
+    bot.configure(settings(delegate={"kanban_profile": "worker", "max_minutes": 7}, request=limits))
+    worker = bot.sandbox.model.script("work kanban task", script, opening=True)
+    handing_over = checkpoint("delegate", next_step="Write the okapi report")
+    thread = bot.mention("Work.", [handing_over, say("Handed over."), *[say("Seen the result.")] * 3])
+    thread.wait_for("Handed over.")
+    return thread, worker
+
+
+def test_the_task_survives_a_restart_and_its_result_reaches_the_thread(bot, release):
+    completing = use("kanban_complete", summary="The okapi report is ready.")
+    thread, worker = delegating(bot, [use("kanban_show"), completing.after(release), say("Bye.")])
+    bot.wait_until(lambda: len(worker.steps) == 2, "the worker")
+    card = cards(bot)[-1]
+    assert (card["assignee"], card["max_runtime_seconds"], card["max_retries"]) == ("worker", 420, 2)
+    assert "Write the okapi report" in worker.steps[1].results[0]
+    assert "the first half" in card["body"]
+
+    bot.restart()
+    release.set()
+    thread.wait_for("The okapi report is ready.")
+    bot.wait_until(
+        lambda: any(t["surface"] == "kanban" and t["ended_at"] for t in turns_of(thread)), "the worker to end"
+    )
+    exits_of(thread)
+    [request] = requests_of(thread)
+    assert request["model_calls"] == len(thread.model.steps) + len(worker.steps)
+    assert request["subagents"] == 1
+
+
+def test_a_retry_draws_on_the_same_budget_and_blocks_the_card(bot, release):
+    thread, worker = delegating(bot, [*working(2), work().after(release), *working(50)], max_model_calls=12)
+    bot.wait_until(lambda: len(worker.steps) == 3, "the first attempt")
+    first = psutil.Process(cards(bot)[-1]["worker_pid"])
+    assert first.environ()["HOME"] == bot.env["HOME"]
+    first.send_signal(signal.SIGKILL)
+
+    assert "blocked" in thread.wait_for("INCOMPLETE").text
+    assert cards(bot)[-1]["status"] == "blocked"
+    assert len(worker.steps) == 12 - 2 - 3
+    assert [turn["profile"] for turn in turns_of(thread) if turn["surface"] == "kanban"] == ["worker"] * 2
+
+
+@pytest.mark.parametrize(
+    ("profile", "reason"), [("bare", "lacks the belay plugin"), ("nobody", "there is no profile")]
+)
+def test_a_profile_without_the_plugin_is_refused(bot, profile, reason):
+    bot.configure(settings(delegate={"kanban_profile": profile}))
+    thread = bot.mention("Work.", [checkpoint("delegate", next_step="Write it"), say("Myself, then.")])
+    thread.wait_idle()
+    assert reason in thread.model.steps[1].results[0]
+    assert profile not in [card["assignee"] for card in cards(bot)]
