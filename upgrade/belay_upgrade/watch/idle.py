@@ -91,14 +91,17 @@ class _Turns:
 
 
 def _unanswered_sessions(profile: Profile, started_at: float) -> int:
-    """With a quiet log, the only sign is a recent session that does not end in an answer."""
+    """With a quiet log, the only sign is a recent session that does not end in an answer.
+
+    The gateway adds a `session_meta` row when a session's first turn is over, also if it failed.
+    """
     if not (profile.home / STATE_DB).exists():
         return 0
     query = """
         SELECT count(*) FROM messages
         WHERE id IN (
-            SELECT max(id) FROM messages WHERE timestamp > ? AND role != 'session_meta' GROUP BY session_id
-        ) AND (role != 'assistant' OR tool_calls IS NOT NULL OR timestamp > ?)
+            SELECT max(id) FROM messages WHERE timestamp > ? GROUP BY session_id
+        ) AND (role NOT IN ('assistant', 'session_meta') OR tool_calls IS NOT NULL OR timestamp > ?)
     """
     now = time.time()
     with opened(profile.home / STATE_DB) as database:
