@@ -14,7 +14,7 @@ from belay_regression.errors import BadInput
 from belay_regression.gate.job import JOB_VARIABLE, Job
 from belay_regression.gate.pytest_process import PytestProcess, Report
 from belay_regression.gate.result import Outcome, Scenario, Weight
-from belay_regression.gate.suites import Batch
+from belay_regression.gate.suites import SCENARIOS, Batch
 
 _PLUGINS = ("-p", "belay_regression.fixtures", "-p", "belay_regression.gate.worker")
 
@@ -57,7 +57,7 @@ def _process(batch: Batch, job: Job, scratch: Path, *options: str) -> PytestProc
         "LANG": "C.UTF-8",
         "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
         "PYTHONUSERBASE": site.getuserbase(),
-        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONDONTWRITEBYTECODE": "" if batch.root == SCENARIOS else "1",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         JOB_VARIABLE: str(folder / "job.pickle"),
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 from belay_regression.gate.plan import GatePlan
 
 SCENARIOS = Path(__file__).parent.parent / "scenarios"
+_CHECKOUT_SUITES = ("carried", "upstream")
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,10 @@ class Batch:
     root: Path
     folders: tuple[Path, ...]
     on_baseline: bool = True
+
+    @property
+    def suites(self) -> set[str]:
+        return {folder.name for folder in self.folders} if self.root == SCENARIOS else {"own"}
 
 
 def batches(plan: GatePlan) -> list[Batch]:
@@ -30,7 +35,15 @@ def batches(plan: GatePlan) -> list[Batch]:
         found.append(Batch(plan.scenario_dir.absolute(), (plan.scenario_dir.absolute(),)))
     if "state" in suites:
         found.append(Batch(SCENARIOS, (suites["state"],), on_baseline=False))
-    return found
+    return _needed(found, plan)
+
+
+def _needed(found: list[Batch], plan: GatePlan) -> list[Batch]:
+    """Even listing a batch takes seconds. A name that does not begin with a suite may be anywhere."""
+    named = {name.partition("/")[0] for name in (*plan.only, *plan.waivers)} - set(_CHECKOUT_SUITES)
+    if not plan.only or not named <= {suite for batch in found for suite in batch.suites}:
+        return found
+    return [batch for batch in found if named & batch.suites]
 
 
 def left_out(plan: GatePlan) -> dict[str, str]:
