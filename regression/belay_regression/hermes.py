@@ -25,6 +25,8 @@ class Hermes:
     installed_names: tuple[str, ...] = field(repr=False)
     """What is Hermes's own in `root`, where that is site-packages."""
     compiled: bool = field(repr=False)
+    extras: tuple[str, ...] = field(repr=False)
+    """Those that it has of the optional packages which scenarios need."""
 
     @classmethod
     def at(cls, python: Path | str) -> "Hermes":
@@ -41,6 +43,7 @@ class Hermes:
                 tuple(map(Path, found["import_path"])),
                 tuple(found["installed_names"]),
                 found["compiled"],
+                tuple(found["extras"]),
             )
         except OSError as error:
             raise BadInput(f"cannot run {python} ({error.strerror}); {_WAY_OUT}") from error

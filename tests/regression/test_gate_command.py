@@ -2,11 +2,15 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from tests.in_process import belay
+from tests.regression.faults.catalogue import FAULTS
+
+from belay_regression.markers import declared_failure
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCENARIOS = """
@@ -89,6 +93,14 @@ def test_fail_fast_stops_at_what_blocks(gate):
     assert [row["name"] for row in result.json["scenarios"]] == ["own/ours/first"]
 
 
+@pytest.mark.parametrize(("baseline_has", "excused"), [((), True), (("mcp",), False)])
+def test_a_missing_package_excuses_only_if_it_was_not_lost(any_hermes, request, baseline_has, excused):
+    request.node.add_marker(pytest.mark.needs("mcp"))
+    candidate, baseline = replace(any_hermes, extras=()), replace(any_hermes, extras=baseline_has)
+
+    assert bool(declared_failure(request.node, candidate, baseline)) == excused
+
+
 def test_the_manuals_scenario_passes_and_a_failure_shows_the_transcripts(gate):
     example = re.search(r"```python\n(.*?)```", (DOCS / "scenarios.md").read_text(), re.DOTALL)[1]
     wrong = '\ndef test_wrong(bot):\n    assert bot.dm("Tea?", [say("Coffee.")]).answer() == "Tea."\n'
@@ -103,8 +115,6 @@ def test_the_manuals_scenario_passes_and_a_failure_shows_the_transcripts(gate):
 
 
 def test_the_list_has_every_suite_that_can_run_and_the_scenarios_that_faults_name(gate, any_hermes, tmp_path):
-    from tests.regression.faults.catalogue import FAULTS
-
     (tmp_path / "config.yaml").write_text("agent: {max_turns: 150}\n")
     everything = "--baseline-python", any_hermes.python, "--config", tmp_path / "config.yaml"
 

@@ -60,7 +60,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
             ("name", _name(item)),
             ("summary", " ".join(summary.partition("\n\n")[0].split())),
             ("weight", weight),
-            ("declared", declared_failure(item, _job().hermes)),
+            ("declared", declared_failure(item, _job().hermes, _job().baseline)),
         ]
 
 

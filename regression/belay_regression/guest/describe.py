@@ -8,6 +8,8 @@ import sysconfig
 import tomllib
 from pathlib import Path
 
+_EXTRAS = ("anthropic", "mcp")
+
 
 def _origin(module: str) -> Path:
     spec = importlib.util.find_spec(module)
@@ -39,6 +41,7 @@ def main() -> None:
         "prefix": sys.prefix,
         "import_path": [entry for entry in sys.path if Path(entry).is_dir() and not _is_standard(entry)],
         "installed_names": sorted({"__pycache__", *(file.parts[0] for file in files)}),
+        "extras": [name for name in _EXTRAS if importlib.util.find_spec(name)],
         "compiled": _is_compiled(root / "gateway/run.py") and _is_compiled(_origin("openai")),
     }
     print(json.dumps(facts))

@@ -16,7 +16,6 @@ def test_shutdown_is_clean(bot: Bot) -> None:
     assert "Traceback" not in bot.home.read(CONSOLE_LOG).removeprefix(earlier_output)
     assert (bot.home.path / ".clean_shutdown").exists()
     assert not (bot.home.path / "gateway.pid").exists()
-    assert servers
     bot.wait_until(lambda: not any(map(_is_mcp_server, servers)), "the MCP server to end")
 
 

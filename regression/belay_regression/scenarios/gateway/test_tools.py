@@ -45,6 +45,7 @@ def test_files_can_be_written_changed_read_and_run(bot: Bot) -> None:
     assert '"exit_code": 3' in failed
 
 
+@pytest.mark.needs("mcp")
 def test_an_mcp_tool_can_be_called(bot: Bot, hermes: Hermes) -> None:
     """Through a stdio server in the config."""
     name = "mcp__sandbox__find_ticket" if hermes.at_least("0.19.0") else "mcp_sandbox_find_ticket"
@@ -102,7 +103,13 @@ def test_secrets_stay_out_of_commands_and_their_output(bot: Bot) -> None:
     assert "a" * 40 not in result
 
 
-@pytest.mark.parametrize("api", [ApiMode.ANTHROPIC, ApiMode.RESPONSES], ids=["anthropic", "responses"])
+@pytest.mark.parametrize(
+    "api",
+    [
+        pytest.param(ApiMode.ANTHROPIC, id="anthropic", marks=pytest.mark.needs("anthropic")),
+        pytest.param(ApiMode.RESPONSES, id="responses"),
+    ],
+)
 def test_a_tool_call_works_through_another_api(bot: Bot, api: ApiMode) -> None:
     """All other scenarios use Chat Completions."""
     bot.configure(provider_config(bot.sandbox.model_url, api))

@@ -21,7 +21,8 @@ def test_a_free_response_channel_needs_no_mention(bot: Bot) -> None:
 
     assert thread.answer() == "Switch it on."
     assert HELP_PROMPT in thread.model.steps[0].system
-    assert unlisted.model.steps == unlisted.posts == []
+    assert unlisted.model.steps == []
+    assert unlisted.posts == []
 
 
 def test_a_channel_outside_the_allowed_ones_gets_nothing(bot: Bot) -> None:
@@ -30,4 +31,5 @@ def test_a_channel_outside_the_allowed_ones_gets_nothing(bot: Bot) -> None:
 
     bot.wait_idle()
 
-    assert thread.model.steps == thread.posts == []
+    assert thread.model.steps == []
+    assert thread.posts == []

@@ -29,7 +29,8 @@ def test_joining_one_thread_opens_no_other(bot: Bot) -> None:
     chat.reply("As I was saying.")
 
     bot.wait_idle()
-    assert chat.model.steps == chat.posts == []
+    assert chat.model.steps == []
+    assert chat.posts == []
 
 
 def test_an_unlisted_user_gets_nothing(bot: Bot) -> None:
