@@ -40,11 +40,14 @@ _LONGEST_NOTHING = 600
 _DEEPEST = 12
 _COUNTS = {"total", "count", "totalcount", "totalresults", "resultcount", "numresults", "numfound", "nbhits"}
 _LISTS = {"results", "matches", "items", "hits", "messages", "files", "rows", "records", "documents", "web"}
-_ENVELOPE = re.compile(
-    r"_.*|ok|success|status.*|code|type|kind|mode|object|source|provider|engine|query|q|pattern|hint|note"
-    r"|suggest.*|warnings?|meta.*|.*metadata|pag(e.*|ing|ination)|.*(cursor|token|page)|limit|offset|took.*"
-    r"|.*(time|ms|seconds|duration)|timestamp|requestid|.*(more|truncated|incomplete).*|iserror|exitcode.*"
-    r"|returncode|.*searched"
+_COMMENTARY = re.compile(
+    r"_.*|meta|.*metadata|paging|pagination|pageinfo|suggest.*|warnings?|query|q|pattern|status|.*searched"
+)
+_BOOKKEEPING = re.compile(
+    r"ok|success|status.*|code|type|kind|mode|object|source|provider|engine|hint|note|limit|offset|took.*"
+    r"|.*(cursor|token)|(next|prev|previous|per|current|total)?page.*|.*(time|seconds|duration)|timestamp"
+    r"|(elapsed|latency|.*time|duration)ms|requestid|.*(more|truncated|incomplete).*|iserror|exitcode.*"
+    r"|returncode"
 )
 _ANSWERS_ALONE = re.compile(r"status|type|kind|mode|time|duration|timestamp")
 
@@ -95,7 +98,7 @@ def _of_mapping(value: Mapping[Any, Any], echoes: Collection[str], depth: int) -
     content = {
         key: each
         for key, each in fields.items()
-        if not _ENVELOPE.fullmatch(key) and not (isinstance(each, str) and each in echoes)
+        if not _is_envelope(key, each) and not (isinstance(each, str) and each in echoes)
     }
     if not content:  # a status or a time is an answer when there is nothing for it to be about
         content = {key: each for key, each in fields.items() if _ANSWERS_ALONE.fullmatch(key)}
@@ -106,6 +109,13 @@ def _of_mapping(value: Mapping[Any, Any], echoes: Collection[str], depth: int) -
     if Outcome.FOUND in outcomes.values():
         return Outcome.FOUND
     return Outcome.ERROR if Outcome.ERROR in outcomes.values() else Outcome.EMPTY
+
+
+def _is_envelope(key: str, value: object) -> bool:
+    """`pages` is bookkeeping as a number, and the result itself as a list."""
+    return bool(
+        _COMMENTARY.fullmatch(key) or (_BOOKKEEPING.fullmatch(key) and not isinstance(value, list | dict))
+    )
 
 
 def _failure(fields: Mapping[str, Any]) -> str:

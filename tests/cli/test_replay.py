@@ -1,0 +1,95 @@
+"""`replay` over transcripts."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from tests.in_process import belay
+
+TRACES = Path(__file__).parents[3] / "shared" / "traces"
+WORDS = ["kestrel", "хостинг", "DNS", "vercel", "homepage", "www", "shipping", "party"]
+
+
+def run(name="futile"):
+    messages = [{"role": "user", "content": "Find it."}]
+    for word in WORDS:
+        function = {"name": "search_slack", "arguments": json.dumps({"query": word})}
+        messages.append({"role": "assistant", "tool_calls": [{"id": word, "function": function}]})
+        messages.append({"role": "tool", "tool_call_id": word, "content": "[]"})
+    return json.dumps({"id": name, "success": False, "messages": messages}, ensure_ascii=False) + "\n"
+
+
+def replayed(path, content, *arguments):
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return belay("replay", path, *arguments)
+
+
+def refusals(result):
+    return [each["step"] for each in result.json["runs"][0]["interventions"] if each["action"] != "advise"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        run(),
+        run().strip(),
+        "\ufeff" + run().replace("\n", "\r\n\r\n"),
+        run().encode("utf-16"),
+        gzip.compress(run().encode()),
+    ],
+    ids=["clean", "no last newline", "BOM and CRLF", "UTF-16", "gzip"],
+)
+def test_files_as_people_save_them(tmp_path, content):
+    result = replayed(tmp_path / "runs", content, "--json")
+    assert result.json["runs"][0]["id"] == "futile"
+    assert refusals(result) == [6, 7, 8]
+
+
+def test_a_setting_can_be_tried(tmp_path):
+    assert refusals(replayed(tmp_path / "runs", run(), "--set", "dead_end.refuse_after=3", "--json")) == [
+        4,
+        5,
+        6,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (run() + "{", "runs:2 is not JSON"),
+        ("[]", 'a list of "messages"'),
+        ('{"messages": [7]}', "message 1 must be an object"),
+        ('{"messages": [{"role": "assistant", "tool_calls": [{}]}]}', '"function"'),
+        ("[" * 100_000, "nested too deeply"),
+        (run().encode("cp1251"), "not UTF-8"),
+        (gzip.compress(run().encode())[:-20], "cannot read"),
+    ],
+    ids=lambda value: value if len(value) < 30 else "",
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
+    assert cause in replayed(tmp_path / "runs", content).refusal
+
+
+@pytest.mark.parametrize(
+    ("assignment", "cause"),
+    [
+        ("dead_end.refuse_afterr=3", "did you mean"),
+        ("mode=loud", "must be one of"),
+        ("streak", "must look like"),
+    ],
+)
+def test_a_bad_setting_is_refused(tmp_path, assignment, cause):
+    assert cause in replayed(tmp_path / "runs", run(), "--set", assignment).refusal
+
+
+def test_an_id_stays_text_in_the_terminal(tmp_path):
+    shown = replayed(tmp_path / "runs", run("\x1b[2J[bold]x")).out
+    assert "\\x1b[2J[bold]x" in shown
+
+
+@pytest.mark.skipif(not TRACES.is_dir(), reason="the public transcripts are not beside this checkout")
+def test_real_transcripts_are_seldom_stopped_when_they_succeed():
+    rates = belay("replay", *TRACES.glob("*.jsonl.gz"), "--json").json["refusal_rates"]
+    assert rates["successful"]["refused"] / rates["successful"]["runs"] <= 0.002
+    assert rates["failed"]["refused"] / rates["failed"]["runs"] >= 0.065

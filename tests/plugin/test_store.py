@@ -1,0 +1,113 @@
+"""The store's format, and what happens when many use it."""
+
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from hermes_belay.host.ledger import Ledger
+from hermes_belay.store import checkpoints, continuations, requests, retention
+from hermes_belay.store.continuations import State
+from hermes_belay.store.paths import database_path
+from hermes_belay.store.reader import reading
+from hermes_belay.store.requests import RequestRow
+from hermes_belay.store.writer import Store, Unavailable
+
+
+def open_store(home):
+    return Store(home, lambda _: None)
+
+
+def a_request(store, name="r", age=0):
+    then = time.time() - age
+    ledger = Ledger(store, RequestRow(name, "default", "slack", "s", "key", then, then, "{}"))
+    ledger.commit()
+    return ledger
+
+
+def test_fifty_threads_in_two_processes_lose_no_count(tmp_path):
+    """Each connection stands for a process."""
+    first = a_request(open_store(tmp_path))
+    ledgers = [first, Ledger(open_store(tmp_path), first.row)]
+
+    def spend(number):
+        for _ in range(20):
+            ledgers[number % 2].add(model_calls=1, tokens=3)
+            ledgers[number % 2].sync()
+
+    with ThreadPoolExecutor(50) as pool:
+        list(pool.map(spend, range(50)))
+    for ledger in (*ledgers, first):
+        ledger.commit()
+    assert (first.row.model_calls, first.row.tokens) == (1000, 3000)
+
+
+def test_a_continuation_is_claimed_once(tmp_path):
+    store = open_store(tmp_path)
+    nonce = store.commit(continuations.intend, a_request(store).id, "c", State.PENDING)
+
+    def claim(_):
+        return open_store(tmp_path).attempt(continuations.advance, nonce, State.PENDING, State.STARTED)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(claim, range(8))).count(True) == 1
+
+
+def test_what_was_counted_while_the_store_was_locked_is_written_afterwards(tmp_path):
+    ledger = a_request(open_store(tmp_path))
+    with closing(sqlite3.connect(database_path(tmp_path), isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        ledger.add(model_calls=7)
+        with pytest.raises(Unavailable):
+            ledger.commit()
+    ledger.commit()
+    with reading(tmp_path) as db:
+        assert requests.find(db, "r").model_calls == 7
+
+
+def test_another_programs_database_is_left_alone(tmp_path):
+    database_path(tmp_path).parent.mkdir()
+    with closing(sqlite3.connect(database_path(tmp_path))) as db:
+        db.execute("CREATE TABLE theirs (x)")
+    before = database_path(tmp_path).read_bytes()
+    with pytest.raises(Unavailable, match="another program"):
+        a_request(open_store(tmp_path))
+    assert database_path(tmp_path).read_bytes() == before
+
+
+def test_an_older_plugin_goes_on_with_a_newer_store(tmp_path):
+    store = open_store(tmp_path)
+    a_request(store)
+    store.commit(
+        lambda db: db.execute("ALTER TABLE requests ADD COLUMN later TEXT").execute(
+            "PRAGMA user_version = 99"
+        )
+    )
+    a_request(open_store(tmp_path), "second")
+    assert store.commit(lambda db: db.execute("PRAGMA user_version").fetchone()[0]) == 99
+
+
+def test_format_1_opens_whole(tmp_path):
+    """`belay-1.sql` is a dump of a store that a real gateway wrote. It is never to be edited."""
+    database_path(tmp_path).parent.mkdir()
+    with closing(sqlite3.connect(database_path(tmp_path))) as db:
+        db.executescript(Path(__file__).with_name("belay-1.sql").read_text())
+    store = open_store(tmp_path)
+    [request] = store.commit(requests.where, "1")
+    assert (request.model_calls, request.phases) == (4, 2)
+    assert store.commit(checkpoints.of_request, request.id)[0].remaining == ("the second half",)
+    a_request(store)
+
+
+def test_old_requests_are_pruned_with_all_that_hangs_on_them(tmp_path):
+    store = open_store(tmp_path)
+    for name in ("old", "new"):
+        store.commit(continuations.intend, a_request(store, name).id, "c", State.PENDING)
+    store.commit(lambda db: db.execute("UPDATE requests SET updated_at = 5 WHERE id = 'old'"))
+    store.commit(retention.prune, tmp_path, "another profile", 10)
+    assert len(store.commit(requests.where, "1")) == 2
+    store.commit(retention.prune, tmp_path, "default", 10)
+    assert [each.request_id for each in store.commit(continuations.live_in, "default")] == ["new"]
