@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from belay_regression.errors import NeverHappened
 from belay_regression.fixtures import sandboxes_of
 from belay_regression.gate.job import JOB_VARIABLE, Job
 from belay_regression.gate.result import Weight
@@ -66,13 +67,13 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """Once the verdict is lost, a broken build is not waited for minutes in every further scenario."""
+    """Once a build has lost the verdict by hanging, it is not given minutes in every further scenario."""
     if _LOST in item.session.stash:
         for sandbox in sandboxes_of(item):
             sandbox.timeout = min(sandbox.timeout, _SECONDS_ONCE_LOST)
     try:
         yield
-    except Exception:
+    except NeverHappened:
         facts: dict[str, Any] = dict(item.user_properties)
         excused = (
             facts["weight"] != Weight.REQUIRED or facts["declared"] or facts["name"] in _job().plan.waivers

@@ -18,7 +18,7 @@ _CONFIG = {
     "approvals": {"mode": "manual", "timeout": 600},
     "delegation": {"max_iterations": SUBAGENT_STEPS},
     "display": {"show_reasoning": False},
-    "session_reset": {"mode": "none"},  # Or a run that crosses four in the morning would lose its threads.
+    "session_reset": {"mode": "idle"},  # A daily reset would hit a run that crosses four in the morning.
     "slack": {
         "allowed_channels": [channel for channel in CONVERSATIONS if channel != RANDOM_CHANNEL],
         "free_response_channels": [HELP_CHANNEL],

@@ -84,8 +84,8 @@ def test_an_unlisted_user_cannot_approve(bot: Bot, folder: Path) -> None:
 
 
 def test_an_unanswered_prompt_is_a_denial(bot: Bot, folder: Path) -> None:
-    """Silence is not consent."""
-    bot.configure({"approvals": {"timeout": 1, "gateway_timeout": 1}})
+    """Silence is not consent, in whatever mode of approval this version has by default."""
+    bot.home.replace_config(bot.home.config | {"approvals": {"timeout": 1, "gateway_timeout": 1}})
 
     thread = bot.mention("Clean up.", [_remove(folder), say("Nobody answered.")])
 

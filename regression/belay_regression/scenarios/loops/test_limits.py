@@ -6,6 +6,8 @@ from belay_regression.model import ModelCall, Purpose, Reply, say, use
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.shared import SUBAGENT_STEPS
 
+# Where the plugin would step in as well, it would hide a fault in Hermes's own limit.
+_HERMES_ALONE = {"plugins": {"entries": {"belay": {"settings": {"mode": "observe"}}}}}
 _NO_CAPS = pytest.mark.known_failure("<0.19.1", "tool_loop_guardrails.loop_caps is ignored")
 
 
@@ -53,6 +55,17 @@ def test_a_repeated_failure_is_warned_of_and_then_stopped(bot: Bot) -> None:
     assert "guardrail" in thread.text
 
 
+def test_hard_stops_have_a_finite_default(bot: Bot) -> None:
+    """With no number in the config, the same failing command runs five times."""
+    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True}, **_HERMES_ALONE})
+
+    thread = bot.mention("Deploy.", [*[use("terminal", command="exit 7")] * 7, say("Nothing stopped me.")])
+
+    thread.wait_idle()
+    assert len(thread.model.steps) == 6
+    assert "guardrail" in thread.text
+
+
 def test_without_hard_stops_a_repeated_failure_only_warns(bot: Bot) -> None:
     """That is Hermes's default."""
     limits = {"hard_stop_after": {"exact_failure": 2, "same_tool_failure": 2}}
@@ -91,8 +104,7 @@ def test_a_read_that_brings_nothing_new_is_stopped(bot: Bot) -> None:
 
 def test_a_subagent_stops_at_its_own_limit(bot: Bot) -> None:
     """`delegation.max_iterations`, not the parent's allowance."""
-    # The plugin would stop the child too, and so hide a fault in Hermes's limit.
-    bot.configure({"plugins": {"entries": {"belay": {"settings": {"mode": "observe"}}}}})
+    bot.configure(_HERMES_ALONE)
 
     def read_on(call: ModelCall) -> Reply:
         return use("find_chapter", query=f"page {call.number}") if call.number < 6 else say("All is read.")

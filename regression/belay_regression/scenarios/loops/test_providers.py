@@ -19,7 +19,7 @@ def test_a_failing_provider_gets_the_configured_attempts(bot: Bot) -> None:
 
 
 def test_a_fallback_provider_takes_over(bot: Bot) -> None:
-    """After one attempt, with the work so far."""
+    """After one attempt, with the work so far. The next turn begins with the first provider again."""
     bot.configure({"agent": {"api_max_retries": 1}})
 
     thread = bot.mention(
@@ -30,6 +30,9 @@ def test_a_fallback_provider_takes_over(bot: Bot) -> None:
     assert "It is 42." in thread.text
     assert [call.body["model"] for call in thread.model.steps] == ["scripted", "scripted", "spare"]
     assert "42" in thread.model.steps[2].results[0]
+    thread.reply("And now?", [say("The first is back.")])
+    assert thread.answer() == "The first is back."
+    assert thread.model.steps[0].body["model"] == "scripted"
 
 
 def test_a_refused_request_is_not_sent_again(bot: Bot) -> None:
