@@ -83,11 +83,12 @@ def test_nobody_to_ask(world):
 def test_adapted_commits_must_be_accepted_by_name(world):
     file = world.stage.folder / "carry.json"
     record = file.read_text()
-    file.write_text(record.replace('"status": "kept"', '"status": "adapted"', 1))
+    file.write_text(record.replace('"kept"', '"adapted"', 1).replace('"diff": ""', '"diff": "+moved"', 1))
 
-    assert "--accept-adapted" in refusal(world)
-
-    file.write_text(record)
+    try:
+        assert "--accept-adapted" in refusal(world)
+    finally:
+        file.write_text(record)
 
 
 def test_being_run_by_the_bot_itself(world):
@@ -139,12 +140,17 @@ def test_a_commit_that_breaks_slack_replies_fails_the_gate_and_blocks_the_cutove
     adapter.write_text(adapter.read_text().replace(".chat_postMessage(", ".chat_postMesage("))
     git(clone, "commit", "--all", "--message", "Tidy the Slack adapter")
     broken = git(clone, "rev-parse", "HEAD")
+    scenario = "slack/a_mention_is_answered_once_in_its_thread"
 
-    gate = belay("gate", "--home", world.home, "--only", "*mention*", "--json")
+    try:
+        gate = belay("gate", "--home", world.home, "--only", scenario, "--json")
 
-    assert (gate.code, gate.json["verdict"]) == (1, "fail")
-    assert {(each["baseline"], each["candidate"]) for each in gate.json["scenarios"]} >= {("pass", "fail")}
-    assert "the stage failed the gate" in refusal(world)
-    assert world.status["state"] == "gate_failed"
-    succeeded(world.look("continue", "--drop", broken), "staged")
+        assert (gate.code, gate.json["verdict"]) == (1, "fail")
+        assert [(each["baseline"], each["candidate"]) for each in gate.json["scenarios"]] == [
+            ("pass", "fail")
+        ]
+        assert "the stage failed the gate" in refusal(world)
+        assert world.status["state"] == "gate_failed"
+    finally:
+        succeeded(world.look("continue", "--drop", broken), "staged")
     assert "the commit changed after the gate" in refusal(world)

@@ -189,7 +189,7 @@ def test_every_profile_moves_together(gated_world, managers):
     managers.systemd()
     world.start_by_hand(coder)
     chat = Chat(coder, Bot.mention)
-    assert "the config changed" in world.upgrade("cutover", *BRISKLY).err
+    assert "the config and plugin changed" in world.upgrade("cutover", *BRISKLY).err
     world.pass_gate()
 
     assert world.cutover()["profiles_restarted"] == ["default", "coder"]

@@ -125,7 +125,8 @@ class World:
         assert (booted["code"], booted["package"]) == (version, version)
         assert Path(booted["file"]).is_relative_to(self.checkout)
         assert self.git("rev-parse", "HEAD") == {OLD: carry.old_head, NEW: carry.head}[version]
-        assert self.git("log", "-3", "--format=%s").splitlines() == [c.subject for c in carry.commits[::-1]]
+        ours = [commit.subject for commit in carry.commits[:3]]
+        assert self.git("log", "-3", "--reverse", "--format=%s").splitlines() == ours
         assert self.git("status", "--porcelain") == ""
 
 
