@@ -1,4 +1,4 @@
-"""What the plugin costs: CPU per step beside a stock gateway, memory over many turns, and counts under load."""
+"""What the plugin costs: CPU per step beside a stock gateway, memory over many turns, counts under load."""
 
 import argparse
 import json
@@ -81,9 +81,7 @@ def memory(bot: Bot, turns: int) -> None:
         command, env=env, cwd=bot.sandbox.workdir, capture_output=True, check=True
     ).stdout
     (few, early), (many, late) = json.loads(printed).items()
-    print(
-        f"Memory after {int(many):,} turns is {late / early:.3f} times that after {int(few):,} ({late - early:+,} bytes)."
-    )
+    print(f"Memory after {int(many):,} turns is {late / early:.3f} times the {early:,} bytes after {few}.")
 
 
 def concurrency(ours: Bot, threads: int) -> None:

@@ -3,7 +3,9 @@
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import typer
 
 import belay_regression.errors
 import belay_upgrade.errors
@@ -14,6 +16,8 @@ CHECK_FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
+# Typer does not export it, and only some of its versions take it from Click.
+_UsageError: Any = typer.BadParameter.__base__
 _BAD_INPUT_ERRORS = (
     belay_upgrade.errors.BadInput,
     belay_regression.errors.BadInput,
@@ -33,7 +37,12 @@ def exit_codes(*, as_json: bool) -> Iterator[None]:
         _fail(str(error), error.details, CHECK_FAILED, as_json)
     except OSError as error:
         _fail(str(error), {}, CHECK_FAILED, as_json)
-    except KeyboardInterrupt:
+    except _UsageError as error:
+        if not (message := error.format_message()) or "Usage:" in message:  # it has shown the help instead
+            raise SystemExit(BAD_INPUT) from None
+        command = error.ctx.command_path if error.ctx else "hermes-belay"
+        _fail(f"{message.rstrip('.')}; see `{command} --help`", {}, BAD_INPUT, as_json)
+    except (KeyboardInterrupt, typer.Abort):
         _fail("interrupted", {}, INTERRUPTED, as_json)
 
 

@@ -1,6 +1,7 @@
 """Assembles the command from the modules in `verbs/`."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from importlib.metadata import version
@@ -9,7 +10,7 @@ from typing import Annotated
 import typer
 
 from belay_cli import verbs
-from belay_cli.error_handler import exit_codes
+from belay_cli.error_handler import INTERRUPTED, exit_codes
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,5 +36,11 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a terminal that is not UTF-8 cannot show every message
+            stream.reconfigure(errors="backslashreplace")
     with exit_codes(as_json="--json" in sys.argv[1:]):
-        build_app()(prog_name="hermes-belay")
+        code = build_app()(prog_name="hermes-belay", standalone_mode=False)
+        if code == INTERRUPTED:  # Typer has swallowed the exception
+            raise KeyboardInterrupt
+    sys.exit(code)

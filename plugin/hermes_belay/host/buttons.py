@@ -33,7 +33,7 @@ def on_click(runtime: Runtime, body: Mapping[str, Any], action: Mapping[str, Any
     elif goes_on:
         outcome = to_people.BUTTON_CONTINUED
         ledger.set_status(RequestStatus.CONTINUING)
-        phases.pursue(runtime, nonce)
+        phases.pursue(runtime, ledger, nonce)
     else:
         outcome = to_people.BUTTON_STOPPED
         ledger.set(status=RequestStatus.ENDED, end_reason=ExitReason.CANCELLED, reported=True)

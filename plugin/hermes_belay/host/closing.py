@@ -53,15 +53,11 @@ def close(runtime: Runtime, turn: Turn, *, interrupted: bool = False, said: str 
             elif turn.surface == Surface.KANBAN:
                 _wind_up_worker(runtime, turn)
         turn.record.ended(reason)
-        ledger.turns.remove(turn)
-        ledger.grants -= {turn.grant}
-        ledger.unwritten.appendleft(("turns", turn.record.row))
-        ledger.mind_the_clock()
-        ledger.sync()
+        ledger.turn_closed(turn)
         turn.frame = turn.agent = None
     runtime.announce()
     if turn.ending and turn.ending.nonce:
-        phases.pursue(runtime, turn.ending.nonce)
+        phases.pursue(runtime, ledger, turn.ending.nonce)
 
 
 def _exit_reason(turn: Turn, interrupted: bool, said: str) -> ExitReason:

@@ -38,6 +38,8 @@ class Ledger:
         """Those that run in this process."""
         self.grants: set[Grant] = set()
         self.unwritten: deque[turns.Row] = deque(maxlen=_UNWRITTEN_ROWS)
+        self._closed: list[Turn] = []
+        """Turns whose last record is not written yet."""
         self._store = store
         self._added: Counter[str] = Counter()
         self._changed: dict[str, Any] = {}
@@ -84,6 +86,14 @@ class Ledger:
         if not self.has_ended:
             self.set(status=status)
 
+    def turn_closed(self, turn: "Turn") -> None:
+        with self.lock:
+            self.turns.remove(turn)
+            self._closed.append(turn)
+            self.grants -= {turn.grant}
+            self.mind_the_clock()
+            self.sync()
+
     def mind_the_clock(self) -> None:
         """It stands still while all the request's work is waiting for people."""
         with self.lock:
@@ -109,7 +119,8 @@ class Ledger:
     def _write(self, db: sqlite3.Connection) -> RequestRow:
         self.set(updated_at=time.time())
         total = requests.settle(db, self.row, self._added, self._changed)
-        turns.write(db, [*(("turns", turn.record.row) for turn in self.turns), *self.unwritten])
+        turns.write(db, [("turns", turn.record.row) for turn in (*self._closed, *self.turns)])
+        turns.write(db, self.unwritten)
         return total
 
     def _settled(self, total: RequestRow | None) -> None:
@@ -117,4 +128,5 @@ class Ledger:
             self.row = total
             self._added.clear()
             self._changed.clear()
+            self._closed.clear()
             self.unwritten.clear()

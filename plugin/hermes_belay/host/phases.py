@@ -15,24 +15,32 @@ from .ledger import Ledger
 from .runtime import Runtime
 
 _POLL_SECONDS = 0.1
+_STORE_FAILURES = 5
 _ENDING_COMMANDS = ("stop", "new", "reset", "resume", "undo", "retry", "branch")
 
 
-def pursue(runtime: Runtime, nonce: str) -> None:
-    runtime.in_background("phase", lambda: _pursue(runtime, nonce))
+def pursue(runtime: Runtime, ledger: Ledger, nonce: str) -> None:
+    runtime.pursued[nonce] = ledger
+    runtime.in_background("phase", lambda: _pursue(runtime, ledger, nonce))
 
 
 def give_way(runtime: Runtime, profile: str, session_key: str, status: RequestStatus) -> None:
     """A person has written in the thread, so no continuation that was due there starts."""
     if not session_key:
         return
-    for intent in runtime.store.attempt(continuations.live_in, profile, session_key) or ():
-        if ledger := runtime.ledgers.find(intent.request_id):
+    stored = runtime.store.attempt(continuations.live_in, profile, session_key) or ()
+    for ledger in {
+        *runtime.pursued.copy().values(),
+        *(runtime.ledgers.find(each.request_id) for each in stored),
+    }:
+        if ledger and (ledger.row.profile, ledger.row.session_key) == (profile, session_key):
             call_off(runtime, ledger, status)
 
 
 def call_off(runtime: Runtime, ledger: Ledger, status: RequestStatus) -> None:
     with ledger.lock:
+        for nonce in [nonce for nonce, owner in runtime.pursued.copy().items() if owner is ledger]:
+            runtime.pursued.pop(nonce, None)
         runtime.store.attempt(continuations.cancel, ledger.id)
         ledger.set_status(status)
         ledger.sync()
@@ -49,19 +57,25 @@ def on_inbound_message(runtime: Runtime, facts: Mapping[str, Any]) -> None:
     give_way(runtime, hermes.profile(), session_key, RequestStatus.INTERRUPTED)
 
 
-def _pursue(runtime: Runtime, nonce: str) -> None:
-    intent = runtime.store.attempt(continuations.find, nonce)
-    ledger = runtime.ledgers.find(intent.request_id) if intent else None
-    if not ledger:
-        return
+def _pursue(runtime: Runtime, ledger: Ledger, nonce: str) -> None:
     if not (chat := Chat.of(ledger.row)):
         call_off(runtime, ledger, RequestStatus.WAITING)
         return
-    try:
-        while not private.is_shutting_down(chat.runner) and not _try_to_go_on(runtime, ledger, chat, nonce):
-            time.sleep(_POLL_SECONDS)
-    except Unavailable:
-        chat.post(to_people.NOT_CONTINUED)
+    failures = 0
+    while nonce in runtime.pursued and not private.is_shutting_down(chat.runner):
+        try:
+            if _try_to_go_on(runtime, ledger, chat, nonce):
+                break
+        except Unavailable:
+            if (failures := failures + 1) == _STORE_FAILURES:
+                _leave_to_person(runtime, ledger, chat)
+        time.sleep(_POLL_SECONDS)
+    runtime.pursued.pop(nonce, None)
+
+
+def _leave_to_person(runtime: Runtime, ledger: Ledger, chat: Chat) -> None:
+    call_off(runtime, ledger, RequestStatus.WAITING)
+    chat.post(to_people.NOT_CONTINUED)
 
 
 def _try_to_go_on(runtime: Runtime, ledger: Ledger, chat: Chat, nonce: str) -> bool:
@@ -72,8 +86,7 @@ def _try_to_go_on(runtime: Runtime, ledger: Ledger, chat: Chat, nonce: str) -> b
     if not intent or intent.state not in (State.PENDING, State.TO_ASK):
         return True
     if is_idle is None or not chat.is_authorised():
-        call_off(runtime, ledger, RequestStatus.WAITING)
-        chat.post(to_people.NOT_CONTINUED)
+        _leave_to_person(runtime, ledger, chat)
         return True
     if intent.state == State.TO_ASK:
         if runtime.store.commit(continuations.advance, nonce, State.TO_ASK, State.ASKED):

@@ -29,8 +29,8 @@ def recover(runtime: Runtime) -> None:
     runtime.announce()
     housekeeping.tidy(runtime)
     for intent in runtime.store.attempt(continuations.live_in, hermes.profile()) or ():
-        if intent.state != State.ASKED:
-            phases.pursue(runtime, intent.nonce)
+        if intent.state != State.ASKED and (ledger := runtime.ledgers.find(intent.request_id)):
+            phases.pursue(runtime, ledger, intent.nonce)
     cut_off = "profile = ? AND status = ? AND origin IS NOT NULL AND started_at < ?"
     for row in (
         runtime.store.attempt(requests.where, cut_off, hermes.profile(), "running", runtime.started_at) or ()

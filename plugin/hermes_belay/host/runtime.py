@@ -18,7 +18,7 @@ from ..store.liveness import hold_life_sign
 from ..store.writer import Store
 from . import hermes, private
 from .alerts import Alerts
-from .ledger import Grant
+from .ledger import Grant, Ledger
 from .ledgers import Ledgers
 from .turn import Turn
 
@@ -39,6 +39,8 @@ class Runtime:
         self.expected_children: dict[str, tuple[Turn, Grant]] = {}
         """By the child's session id, from its announcement to its first step: its parent and its grant."""
         self.delegating: deque[Turn] = deque(maxlen=_DELEGATING)
+        self.pursued: dict[str, Ledger] = {}
+        """By nonce, the continuations that are waiting for their thread to be idle."""
         self.reachable: dict[str, bool] = {}
         self.has_turns = threading.Event()
         self._faults: Counter[str] = Counter()

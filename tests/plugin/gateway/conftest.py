@@ -1,18 +1,13 @@
-import hashlib
 import threading
 
 import pytest
-from tests.plugin.gateway.support import PLUGIN
+from tests.plugin.gateway.support import PLUGIN, page
 
 CONFIG = {
     "agent": {"max_turns": 150},
     "approvals": {"mode": "manual", "timeout": 600},
     "display": {"show_reasoning": False},
 }
-
-
-def page(arguments):
-    return [{"text": hashlib.sha256(arguments["query"].encode()).hexdigest()}]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Short ways to script the model, set the plugin and read its store."""
 
+import hashlib
 import itertools
 import json
 import subprocess
@@ -114,3 +115,7 @@ def run_in_hermes(bot, code):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def page(arguments):
+    return [{"text": hashlib.sha256(arguments["query"].encode()).hexdigest()}]

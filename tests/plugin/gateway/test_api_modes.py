@@ -42,18 +42,18 @@ def test_the_attempts_reach_the_user(bot, wire):
     assert len(thread.model.steps) == 4
 
 
-def test_a_provider_that_cannot_stream(bot):
-    refusal = fail(400, "stream is not supported")
-    thread = bot.mention(
-        "Work.",
-        lambda call: (
-            refusal
-            if call.body.get("stream")
-            else say("Finished.")
-            if "phase 2" in call.user_text
-            else checkpoint("yield")
-        ),
-    )
+@pytest.mark.parametrize("mode", [ApiMode.CHAT, ApiMode.ANTHROPIC])
+def test_a_provider_that_cannot_stream(bot, mode):
+    """Hermes then asks for whole responses. In the Responses mode it never does."""
+
+    def script(call):
+        if call.body.get("stream"):
+            return fail(500, "stream is not supported")
+        return say("Finished.") if "phase 2" in call.user_text else checkpoint("yield")
+
+    bot.configure(provider_config(bot.sandbox.model_url, mode))
+    thread = bot.mention("Work.", script)
     thread.wait_for("Finished.")
     assert exits_of(thread) == ["yielded", "answered"]
-    assert request_of(thread)["model_calls"] == 2
+    request = request_of(thread)
+    assert (request["model_calls"], request["tokens"]) == (2, sum(call.tokens for call in thread.model.steps))

@@ -60,13 +60,14 @@ def test_counters_and_the_checkpoint_survive_a_compression(bot):
     bot.configure(
         settings(checkpoint={"streak": 30}) | {"compression": {"protect_last_n": 2, "protect_first_n": 0}}
     )
-    bot.sandbox.tools["find_page"].returns = lambda arguments: arguments["query"] * 4000
+    pages = bot.sandbox.tools["find_page"]
+    short_page, pages.returns = pages.returns, lambda arguments: short_page(arguments) * 400
     before = [checkpoint("finish", ["the zebra chapter"]), *working(12), work().costing(900_000)]
 
     def script(call):
         if call.number <= len(before):
             return before[call.number - 1]
-        bot.sandbox.tools["find_page"].returns = lambda arguments: [arguments["query"] + "!"]
+        pages.returns = short_page
         if "phase 2" in call.user_text:
             return say("Finished.")
         return checkpoint("yield") if "Call checkpoint now" in call.last_text else work()
@@ -102,7 +103,8 @@ def first_step_after(thread):
 
 def test_the_open_checkpoint_survives_a_switch_of_model(bot):
     thread = waiting_thread(bot)
-    command(thread, "!model other")
+    bot.configure({"providers": {"scripted": {"models": {"scripted": {}, "other": {}}}}})
+    assert "switched" in command(thread, "!model other")
     step = first_step_after(thread)
     assert step.body["model"] == "other"
     assert "the okapi chapter" in step.last_text

@@ -12,6 +12,7 @@ from tests.plugin.gateway.support import (
     exits_of,
     max_turns,
     noted_steps,
+    page,
     request_of,
     rows,
     settings,
@@ -108,23 +109,22 @@ def test_alerts_come_once_each_are_folded_and_stay_out_of_the_thread(bot):
     assert len(alerts()) < 6
 
 
-class TestPatchedHermes:
-    @pytest.fixture(scope="class")
-    def patched(self, hermes, sandbox_options, tmp_path_factory):
-        with Sandbox(
-            patched_hermes(hermes, tmp_path_factory.mktemp("patched")).python, **sandbox_options
-        ) as own:
-            own.offer_tool("find_page", lambda arguments: arguments["query"] + "!")
-            yield own.start()
+@pytest.fixture(scope="module")
+def patched(hermes, sandbox_options, tmp_path_factory):
+    with Sandbox(patched_hermes(hermes, tmp_path_factory.mktemp("patched")).python, **sandbox_options) as own:
+        own.offer_tool("find_page", page)
+        yield own.start()
 
-    @pytest.mark.parametrize("reason", ["provider_error", "failed", "guardrail", "answered"])
-    def test_each_exit(self, patched, reason):
-        check_exit(patched, reason)
 
-    def test_refunded_steps_bring_nothing_forward(self, patched):
-        patched.configure(max_turns(10) | {"approvals": {"mode": "off"}})
-        scripts = [use("execute_code", code=f"print({n})") for n in range(6)]
-        thread = patched.mention("Work.", [*scripts, *working(6), say("Done.")])
-        assert thread.answer() == "Done."
-        assert not noted_steps(thread.model)
-        assert not thread.model.calls_for(Purpose.EXHAUSTION)
+@pytest.mark.parametrize("reason", ["provider_error", "failed", "guardrail", "answered"])
+def test_each_exit_with_our_patches(patched, reason):
+    check_exit(patched, reason)
+
+
+def test_refunded_steps_bring_nothing_forward(patched):
+    patched.configure(max_turns(10) | {"approvals": {"mode": "off"}})
+    scripts = [use("execute_code", code=f"print({n})") for n in range(6)]
+    thread = patched.mention("Work.", [*scripts, *working(6), say("Done.")])
+    assert thread.answer() == "Done."
+    assert not noted_steps(thread.model)
+    assert not thread.model.calls_for(Purpose.EXHAUSTION)

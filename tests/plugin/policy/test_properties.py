@@ -26,7 +26,9 @@ calls = st.one_of(
     ),
 )
 steps = st.lists(
-    st.lists(calls, min_size=1, max_size=3).map(lambda batch: sum(batch, [])), min_size=1, max_size=25
+    st.lists(calls, min_size=1, max_size=3).map(lambda batch: [*itertools.chain(*batch)]),
+    min_size=1,
+    max_size=25,
 )
 
 
