@@ -9,11 +9,15 @@ MARKERS = (
     "advisory: a failure is listed, but never fails the gate",
     "no_worse: a failure fails the gate unless the baseline fails too",
     "known_failure(versions, reason): stock Hermes fails this in the versions of a specifier such as '<0.19'",
+    "needs(package): a build without this optional package of Hermes's, 'anthropic' or 'mcp', fails this",
 )
 
 
-def declared_failure(item: pytest.Item, hermes: Hermes) -> str:
-    """The reason why this version is known to fail the scenario, if it is."""
+def declared_failure(item: pytest.Item, hermes: Hermes, baseline: Hermes | None) -> str:
+    """Why this build is known to fail the scenario, if it is. To have lost a package is no excuse."""
+    for marker in item.iter_markers("needs"):
+        if marker.args[0] not in (*hermes.extras, *(baseline.extras if baseline else ())):
+            return f"the optional package {marker.args[0]} is not installed"
     for marker in item.iter_markers("known_failure"):
         versions, reason = _arguments(*marker.args, **marker.kwargs)
         if SpecifierSet(versions).contains(hermes.version, prereleases=True):

@@ -39,7 +39,7 @@ FAULTS = [
           BASE, "_send_with_retry", new="return await self.send(chat_id, content, reply_to, metadata)"),
     Fault("threads of a channel share a session", "gateway/two_threads_stay_apart",
           SESSION, "build_session_key", "key_parts.append(source.thread_id)", "pass"),
-    Fault("history loses its tool results", "gateway/the_next_turn_has_the_history",
+    Fault("stored history loses its tool results", "gateway/history_survives_a_restart",
           RUN, "_build_gateway_agent_history",
           new="history = [m for m in history if m.get('role') != 'tool' and not m.get('tool_calls')]"),
     Fault("sessions are not loaded at boot", "gateway/history_survives_a_restart",
