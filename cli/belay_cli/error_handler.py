@@ -41,7 +41,7 @@ def exit_codes(*, as_json: bool) -> Iterator[None]:
         if not (message := error.format_message()) or "Usage:" in message:  # it has shown the help instead
             raise SystemExit(BAD_INPUT) from None
         command = error.ctx.command_path if error.ctx else "hermes-belay"
-        _fail(f"{message.rstrip('.')}; see `{command} --help`", {}, BAD_INPUT, as_json)
+        _fail(f"{message.rstrip('.?')}; see `{command} --help`", {}, BAD_INPUT, as_json)
     except (KeyboardInterrupt, typer.Abort):
         _fail("interrupted", {}, INTERRUPTED, as_json)
 

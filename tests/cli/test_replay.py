@@ -58,6 +58,8 @@ def test_a_setting_can_be_tried(tmp_path):
     ("content", "cause"),
     [
         (run() + "{", "runs:2 is not JSON"),
+        ("", "is empty"),
+        (run().replace("assistant", "Assistant", 1), "has the role 'Assistant'"),
         ("[]", 'a list of "messages"'),
         ('{"messages": [7]}', "message 1 must be an object"),
         ('{"messages": [{"role": "assistant", "tool_calls": [{}]}]}', '"function"'),

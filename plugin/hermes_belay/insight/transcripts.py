@@ -13,6 +13,7 @@ from typing import Any
 from ..errors import BadInput
 
 LONGEST_LINE = 256 * 2**20
+_ROLES = ("user", "assistant", "tool", "system", "developer", "session_meta")
 _GZIP = b"\x1f\x8b"
 
 
@@ -25,14 +26,18 @@ class Run:
 
 
 def read_runs(path: Path) -> Iterator[Run]:
+    is_empty = True
     try:
         for number, line in enumerate(_lines(path), 1):
             if line.strip():
+                is_empty = False
                 yield _run(line, f"{path}:{number}")
     except UnicodeError:
         raise BadInput(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    if is_empty:
+        raise BadInput(f"{path} is empty; it should have one run on each line")
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -68,6 +73,8 @@ def _run(line: str, place: str) -> Run:
 def _fault_in(message: object) -> str:
     if not isinstance(message, dict) or not isinstance(message.get("role"), str):
         return 'must be an object with a "role"'
+    if message["role"] not in _ROLES:
+        return f"has the role {message['role'][:40]!r}, which is not one of {', '.join(_ROLES)}"
     calls = message.get("tool_calls") or []
     if not isinstance(calls, list) or not all(map(_names_a_function, calls)):
         return 'must have "tool_calls" as a list, each with a "function" that has a "name"'
