@@ -196,3 +196,37 @@ def test_a_small_change_is_shown_within_a_long_conflict(carry_across):
     lines = "".join(f"line {number}\n" for number in range(100))
     commit, _ = carry_across({"a.txt": lines}, [{"a.txt": "gone\n"}], {"a.txt": ("line 70", "mine")})
     assert commit.collisions[0].carried.split("\n")[2:5] == ["line 69", "mine", "line 71"]
+
+
+def test_a_look_alike_in_another_function_is_not_where_the_code_went(carry_across):
+    ending = (
+        '    except Exception as error:\n        logger.debug("The session database failed: %s", error)\n'
+    )
+    append = f"def append():\n    try:\n        write(\n            1,\n        )\n{ending}\n\n"
+    reset = f"def reset():\n    try:\n        clear()\n{ending}"
+    theirs = "def append():\n    write(1)\n\n\n" + reset.replace(
+        "clear()", "clear(\n            2,\n        )"
+    )
+
+    commit, _ = carry_across({FILE: append + reset}, [{FILE: theirs}], {FILE: ("Exception", "OSError")})
+
+    assert commit.status == "conflict"
+
+
+def test_a_name_that_upstream_replaced_next_to_the_change_is_a_conflict(carry_across):
+    before = "early_parts, late_parts = [], []\n\n\ndef build(probe):\n    early_parts.append(probe)\n"
+    before += "    return join_all_the_parts(probe)\n"
+    theirs = {FILE: ("early_parts.append", "late_parts.append")}
+
+    commit, _ = carry_across(
+        {FILE: before}, [theirs], {FILE: ("    return", "    early_parts.append(1)\n    return")}
+    )
+
+    assert "use early_parts, which upstream replaced with late_parts" in commit.collisions[0].reason
+
+
+def test_a_new_row_stays_in_its_table(carry_across):
+    table, end = "| the first of the settings | 1 |\n", "\nThe last paragraph of the page.\n"
+    theirs, mine = f"{table}\nTheir paragraph.\n{end}", f"{table}| mine | 2 |\n{end}"
+    _, clone = carry_across({"a.md": table + end}, [{"a.md": theirs}], {"a.md": mine})
+    assert clone.read("a.md") == f"{table}| mine | 2 |\n\nTheir paragraph.\n{end}"

@@ -49,6 +49,7 @@ def test_continue_takes_the_resolution_under_the_original_message(install, stopp
     assert clone.git("log", "-3", "--format=%an %ad %s") == install.git("log", "-3", "--format=%an %ad %s")
     assert "LIMIT = 250" in clone.read(LOOP)
     assert not clone.git("status", "--short")
+    assert f"2:  {done.commits[1].sha[:7]} ! 2:  {done.commits[1].new_sha[:7]} Lower" in done.range_diff
     assert carry.load(install.workspace) == done == install.resume()
 
 

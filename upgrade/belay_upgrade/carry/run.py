@@ -13,6 +13,7 @@ from belay_upgrade.carry.locks import clear_stale_locks
 from belay_upgrade.carry.prepare import prepare
 from belay_upgrade.carry.problems import known_problems
 from belay_upgrade.carry.production import open_checkout
+from belay_upgrade.carry.range_diff import range_diff
 from belay_upgrade.carry.record import load, save
 from belay_upgrade.carry.replay import replay, reset
 from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request, Status
@@ -118,14 +119,8 @@ def _advance(clone: Git, carry: Carry, workspace: Path, progress: Progress) -> C
             return carry
     reset(clone, carry)
     carry.problems = known_problems(clone, carry.head, carry.home)
-    carry.range_diff = _range_diff(clone, carry)
+    carry.range_diff = range_diff(clone, carry)
     publish(clone, carry)
     carry.complete = True
     save(workspace, carry)
     return carry
-
-
-def _range_diff(clone: Git, carry: Carry) -> str:
-    old, new = f"{carry.base}..{carry.edits or carry.old_head}", f"{carry.target}..{carry.head}"
-    # Pairs commits up however much they had to change.
-    return clone.answer("range-diff", "--no-color", "--no-notes", "--creation-factor=200", old, new)

@@ -71,6 +71,12 @@ class Anchor:
         return bool(self.above and self.below)
 
     @property
+    def is_firmly_enclosed(self) -> bool:
+        """By more than a closing bracket."""
+        sides = (self.site.above[: self.above], self.site.below[: self.below])
+        return all(any(map(weight_of, side)) for side in sides)
+
+    @property
     def pairs(self) -> list[tuple[int, int]]:
         """The window's indexes in the old text and in the new, nearest to the edit first."""
         size = len(self.site.removed)

@@ -6,6 +6,7 @@ from enum import StrEnum
 from belay_upgrade.carry.adapt.anchors import Anchor, Site, anchors_in
 from belay_upgrade.carry.adapt.functions import in_same_function, is_copy
 from belay_upgrade.carry.adapt.import_lines import merged_import
+from belay_upgrade.carry.adapt.renames import outdated_name
 from belay_upgrade.carry.adapt.structure import fits
 from belay_upgrade.carry.adapt.surroundings import Surroundings
 from belay_upgrade.carry.adapt.text import Text, keys_of
@@ -15,6 +16,7 @@ from belay_upgrade.carry.edits import Edit, is_telling
 _WEIGHT_IN_SAME_FUNCTION = 16
 _WEIGHT_ELSEWHERE = 50
 _WEIGHT_ELSEWHERE_FROM_ONE_SIDE = 100
+_PROSE = (".md", ".mdx", ".rst")
 
 
 class Way(StrEnum):
@@ -124,14 +126,14 @@ def _moved(site: Site, new: Text, around: Surroundings) -> Placement | None:
         for text in around.near(site)
         for anchor in anchors_in(text, site)
         if (_is_unmistakable(anchor, new) or (in_same_function(anchor, new) and _is_distinct(anchor)))
-        and (text is new or not around.had_before(anchor))
+        and not around.had_before(anchor, new)
     ]
     return _only(Way.MOVED, anchors)
 
 
 def _is_unmistakable(anchor: Anchor, new: Text) -> bool:
     return (
-        anchor.weight >= (_WEIGHT_ELSEWHERE if anchor.is_enclosed else _WEIGHT_ELSEWHERE_FROM_ONE_SIDE)
+        anchor.weight >= (_WEIGHT_ELSEWHERE if anchor.is_firmly_enclosed else _WEIGHT_ELSEWHERE_FROM_ONE_SIDE)
         and len(anchor.window) > 1
         and len(anchor.site.text.find(anchor.window)) == 1
         and not is_copy(anchor, new)
@@ -143,7 +145,9 @@ def _only(way: Way, anchors: list[Anchor]) -> Placement | None:
     if len(anchors) > 1 and not _are_two_sides(anchors):
         paths = ", ".join(dict.fromkeys(anchor.text.path for anchor in anchors))
         raise Unplaced(f"the code around it now stands in more than one place ({paths})")
-    for anchor in reversed(anchors):
+    for anchor in anchors if _belongs_above(anchors) else reversed(anchors):
+        if swap := outdated_name(anchor):
+            raise Unplaced(f"your lines use {swap[0]}, which upstream replaced with {swap[1]} next to them")
         if (
             _keeps_order(anchor)
             and anchor.shifted_evenly
@@ -152,6 +156,14 @@ def _only(way: Way, anchors: list[Anchor]) -> Placement | None:
         ):
             return Placement(way, anchor.text.path, edit)
     return None
+
+
+def _belongs_above(anchors: list[Anchor]) -> bool:
+    """In prose, lines that go on from a table or a list stay with it, above upstream's new paragraphs."""
+    if len(anchors) != 2 or not anchors[0].text.path.endswith(_PROSE):
+        return False
+    site = anchors[0].site
+    return bool(site.text.lines[site.edit.start - 1].strip() and "".join(site.edit.added[:1]).strip())
 
 
 def _are_two_sides(anchors: list[Anchor]) -> bool:

@@ -28,9 +28,14 @@ class Surroundings:
         found = self._git.grep("-z", "-l", wanted=keys, kinds=[path.suffix or path.name])
         return [self.text(path) for path in dict.fromkeys(found.split("\0")) if path]
 
-    def had_before(self, anchor: Anchor) -> bool:
-        """A look-alike that was in another file all along is not where the code went."""
-        earlier = anchors_in(self._old_text(anchor.text.path), anchor.site)
+    def had_before(self, anchor: Anchor, new: Text) -> bool:
+        """A look-alike that was in another file or function all along is not where the code went."""
+        site = anchor.site
+        if anchor.text is new:
+            others = (old for old in anchors_in(site.text, site) if old.first != site.first)
+            earlier = [old for old in others if old.scopes[1] == anchor.scopes[1]]
+        else:
+            earlier = anchors_in(self._old_text(anchor.text.path), site)
         return any(old.weight * 2 > anchor.weight for old in earlier)
 
     def likely_home(self, site: Site, new: Text) -> str | None:

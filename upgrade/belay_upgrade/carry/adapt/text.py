@@ -39,14 +39,15 @@ class Text:
         return self._scopes.get(self.rows[index], "")
 
     def telling_lines(self, scope: str) -> set[str]:
-        return {self.keys[index] for index in self._indexes.get(scope, ()) if is_telling(self.keys[index])}
+        return self._telling_lines.get(scope, set())
 
     @cached_property
-    def _indexes(self) -> dict[str, list[int]]:
-        indexes = defaultdict(list)
-        for index in range(len(self.keys)):
-            indexes[self.scope(index)].append(index)
-        return indexes
+    def _telling_lines(self) -> dict[str, set[str]]:
+        lines = defaultdict(set)
+        for index, key in enumerate(self.keys):
+            if is_telling(key):
+                lines[self.scope(index)].add(key)
+        return lines
 
     @cached_property
     def _scopes(self) -> dict[int, str]:
