@@ -122,6 +122,7 @@ def test_what_git_itself_writes_is_accepted(install, make_install, tmp_path, com
     ("name", "damage", "cause"),
     [
         ("series", lambda text: text.replace("format: 1", "format: 2"), "has format 2"),
+        ("0001-Add-a-tool.patch", lambda text: text.replace("a tool", "\0"), "NUL byte"),
         ("series", lambda text: text + "missing.patch\n", "cannot read .*missing.patch"),
         ("0002-Lower-the-limit.patch", lambda text: text[: text.index("+LIMIT")], "is damaged"),
         ("0002-Lower-the-limit.patch", lambda text: "<html>Not found</html>", "holds no diff"),

@@ -76,6 +76,8 @@ def _mails_in(path: Path) -> list[str]:
     text = _read(path).lstrip()
     if not (HAS_DIFF.search(text) or _MAIL_START.match(text)):
         raise BadInput(f"{path} holds no diff; make patches with `patches export` or `git format-patch`")
+    if "\0" in text:
+        raise BadInput(f"{path} is damaged (it holds a NUL byte); export or fetch it again")
     mails = [mail for mail in _MAIL_START.split(text.removesuffix("\n") + "\n") if mail]
     if any(not HAS_DIFF.search(mail) and not mail.rstrip().endswith("\n---") for mail in mails):
         raise BadInput(f"{path} is damaged (a mail in it has no diff); export or fetch it again")
