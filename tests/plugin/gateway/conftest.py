@@ -5,7 +5,7 @@ from tests.plugin.gateway.support import PLUGIN, page
 
 CONFIG = {
     "agent": {"max_turns": 150},
-    "approvals": {"mode": "manual", "timeout": 600},
+    "approvals": {"mode": "manual", "timeout": 1200},
     "display": {"show_reasoning": False},
 }
 

@@ -18,6 +18,14 @@ from tests.plugin.gateway.support import (
 from belay_regression.model import Purpose, say, together, use
 
 
+@pytest.fixture(scope="module")
+def shared_sandbox(shared_sandbox):
+    shared_sandbox.home.configure(
+        {"delegation": {"max_spawn_depth": 2, "max_iterations": 16}}
+    )  # read at boot
+    return shared_sandbox
+
+
 def delegate(*goals, **more):
     return use("delegate_task", tasks=[{"goal": goal, **more} for goal in goals])
 
@@ -77,7 +85,7 @@ def test_children_share_tool_calls_and_tokens(bot, limit, value):
 
 
 def test_grandchildren_draw_on_the_same_request(bot):
-    bot.configure({"delegation": {"max_spawn_depth": 2}} | settings(request={"max_model_calls": 20}))
+    bot.configure(settings(request={"max_model_calls": 20}))
     goals, grandchildren = zip(*(child(bot, endless) for _ in range(2)), strict=True)
     goal, middle = child(bot, lambda call: delegate(*goals) if call.number == 1 else say(call.last_text))
     thread = bot.mention("Work.", parent(delegate(goal, role="orchestrator")))
@@ -89,10 +97,10 @@ def test_grandchildren_draw_on_the_same_request(bot):
 
 
 def test_a_child_is_stopped_before_its_own_allowance_runs_out(bot):
-    bot.configure({"delegation": {"max_iterations": 12}})
     goal, conversation = child(bot, endless)
     thread = bot.mention("Work.", parent(delegate(goal)))
     settle(thread, 1)
+    assert 10 < len(conversation.steps) < 16
     assert not conversation.calls_for(Purpose.EXHAUSTION)
     assert "Milestone" not in thread.text
 

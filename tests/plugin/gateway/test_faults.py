@@ -94,7 +94,7 @@ def locked(bot):
 
 @contextmanager
 def corrupt(bot):
-    bot.kill()
+    bot.stop()
     for each in database_path(bot.home.path).parent.glob("belay.db*"):
         each.write_bytes(b"not a database" * 500)
     bot.start()

@@ -15,9 +15,22 @@ from tests.plugin.gateway.support import (
 )
 
 from belay_regression.model import Purpose, say
+from belay_regression.slack import ALICE, Message
 
 NOT_YET = say('{"done": false, "verdict": "continue", "reason": "There is more."}')
 MET = say('{"done": true, "verdict": "done", "reason": "All there."}')
+
+
+class PlainMessage(Message):
+    """Hermes before 0.19.1 appends a message's rich text to a command's argument, which spoils it."""
+
+    def as_json(self, *arguments):
+        return {key: value for key, value in super().as_json(*arguments).items() if key != "blocks"}
+
+
+def command(thread, text):
+    thread.bot.publish(PlainMessage(thread.channel, "", ALICE, text, thread.ts))
+    return thread.answer()
 
 
 def set_goal(bot, script, judge):
@@ -36,8 +49,7 @@ def test_a_judge_that_never_agrees_stops_at_the_budget(bot):
     thread.wait_idle()
     assert (len(thread.model.steps), len(thread.model.calls_for(Purpose.JUDGE))) == (5, 2)
     assert thread.text.count("INCOMPLETE") == 1
-    thread.reply("!goal status")
-    assert "paused" in thread.answer()
+    assert "paused" in command(thread, "!goal status")
 
 
 def test_a_yield_inside_a_goal_continues_once(bot, release):
@@ -57,9 +69,7 @@ def test_a_yield_inside_a_goal_continues_once(bot, release):
 
 
 def test_counters_and_the_checkpoint_survive_a_compression(bot):
-    bot.configure(
-        settings(checkpoint={"streak": 30}) | {"compression": {"protect_last_n": 2, "protect_first_n": 0}}
-    )
+    bot.configure(settings(checkpoint={"streak": 30}) | {"compression": {"protect_last_n": 2}})
     pages = bot.sandbox.tools["find_page"]
     short_page, pages.returns = pages.returns, lambda arguments: short_page(arguments) * 400
     before = [checkpoint("finish", ["the zebra chapter"]), *working(12), work().costing(900_000)]
@@ -88,11 +98,6 @@ def waiting_thread(bot):
     thread.wait_for("Shall I?")
     thread.wait_idle()
     return thread
-
-
-def command(thread, text):
-    thread.reply(text)
-    return thread.answer()
 
 
 def first_step_after(thread):
