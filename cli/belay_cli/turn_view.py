@@ -44,16 +44,16 @@ def _row(number: int, turn: TurnJson) -> list[object]:
 
 
 def _explain(number: int, turn: TurnJson) -> None:
-    output.say(
-        f"#{number} {turn['platform']} session {turn['session_id']}, profile {turn['profile']}", "bold"
-    )
+    place = f"{turn['platform']} session {turn['session_id']}, profile {turn['profile']}"
+    request = f", request {turn['request_id']}" if turn["started_by"] else ""  # history knows no requests
+    output.say(f"#{number} {place}{request}", "bold")
     if turn["pattern"]:
         output.say(f"   {turn['pattern']}: {turn['evidence']}", _PATTERN_STYLES[turn["pattern"]])
     if tools := [f"{tool} {count}" for tool, count in turn["calls_by_tool"].items()]:
         more = f" and {len(tools) - _TOOLS_SHOWN} more" if len(tools) > _TOOLS_SHOWN else ""
         batches = f"{turn['single_call_batches']} of {turn['batches']} batches held one call"
         output.say(f"   tools: {', '.join(tools[:_TOOLS_SHOWN])}{more}; {batches}")
-    if checkpoints := [f"{each['decision']} at step {each['step']}" for each in turn["checkpoints"]]:
+    if checkpoints := [*map(_checkpoint, turn["checkpoints"])]:
         output.say(f"   checkpoints: {', '.join(checkpoints)}")
     steps: dict[str, list[int]] = {}
     for each in turn["interventions"]:
@@ -64,6 +64,11 @@ def _explain(number: int, turn: TurnJson) -> None:
             f"{what} at step {at[0]}{f' (+{len(at) - 1})' if at[1:] else ''}" for what, at in steps.items()
         )
         output.say(f"   rules: {', '.join(firsts)}")
+
+
+def _checkpoint(checkpoint: Mapping[str, Any]) -> str:
+    author = " by the plugin" if checkpoint.get("author") == "plugin" else ""
+    return f"{checkpoint['decision']} at step {checkpoint['step']}{author}"
 
 
 def _duration(seconds: float) -> str:

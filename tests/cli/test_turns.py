@@ -58,6 +58,7 @@ def test_a_long_turn_is_explained(store, tmp_path):
     text = belay("turns", "--home", tmp_path).out
 
     assert "stalled: 10 of 14 tool steps found nothing, or nothing new, mostly search_slack" in text
+    assert "request launch" in text
     assert "checkpoints: finish at step 41, yield at step 61" in text
     assert "dead_end advise at step 8, dead_end refuse at step 10" in text
 

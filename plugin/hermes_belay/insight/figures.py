@@ -6,6 +6,8 @@ from typing import Any
 from .pattern import Step, classify
 
 RUNNING = "running"
+ENDED = "ended"
+"""By the plugin. History does not say by which rule."""
 UNFINISHED = "unfinished"
 """History does not say why a turn has no answer: an error, an interrupt, a kill, or it is still running."""
 

@@ -40,6 +40,7 @@ def test_it_answers_the_four_questions_from_one_private_file(page, store, show, 
     assert page.locator(".running .badge").all_inner_texts() == ["productive", "stalled"]
     assert figures(page, "#tail").items() >= {"longest": "112", "reached 70%": "2"}.items()
     expect(page.locator("#exits .key")).to_have_text(["yielded2", "answered2", "running2", "not found1"])
+    expect(page.locator(".detail")).to_contain_text("Request launch")
     names = ["Phase 1", "Phase 2", "Subagent 1", "Subagent 2", "Phase 3"]
     expect(page.locator(".lane .name")).to_have_text(names)
     drawn = {kind: page.locator(f".lane .{kind}").count() for kind in ("step", "checkpoint", "compression")}

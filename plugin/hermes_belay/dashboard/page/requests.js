@@ -57,7 +57,7 @@
         tokens > 0 && figure(tokens.toLocaleString("en", { notation: "compact" }), "tokens"),
         figure(sum(turns, "compressions"), "compressions"),
       ),
-      note(`Session ${turns[0].session_id} · profile ${turns[0].profile}${state}`),
+      note(`${status ? `Request ${turns[0].request_id} · session` : "Session"} ${turns[0].session_id} · profile ${turns[0].profile}${state}`),
       Belay.timeline(turns),
       hasMore && note(`Only the first ${turns.length} turns are shown.`),
       turns.map((turn, i) => story(turn, names[i])),

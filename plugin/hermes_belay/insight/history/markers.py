@@ -1,5 +1,9 @@
-"""The fixed words by which Hermes's own messages are told from people's and the model's."""
+"""The fixed words by which Hermes's and the plugin's own messages are told from people's and the model's."""
 
+import re
+
+PLUGIN_MILESTONE = re.compile(r"\*\*Milestone( \d+)?\*\*(\n|$)")
+PLUGIN_REPORT = "**INCOMPLETE**: I stopped because"
 EXHAUSTION = "You've reached the maximum number of tool-calling iterations"
 GUARDRAIL_HALT = ("I stopped retrying ", "hit the tool-call guardrail")
 INTERRUPTED = "Operation interrupted"

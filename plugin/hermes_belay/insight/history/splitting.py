@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...store.schema import ExitReason
-from ..figures import UNFINISHED
+from ..figures import ENDED, UNFINISHED
 from . import markers
 from .entries import Entry
 from .sessions import Session
@@ -70,7 +70,7 @@ def split_turns(session: Session, entries: list[Entry]) -> Iterator[HistoryTurn]
 
 
 def _add_answer(turn: HistoryTurn, entry: Entry) -> None:
-    """Hermes's own closing words are no model call, and the summary after exhaustion is no step."""
+    """Hermes's and the plugin's closing words are no model call, and the summary after exhaustion is no step."""
     turn.ended_at = entry.at
     if entry.calls:
         turn.steps.append(entry)
@@ -83,6 +83,10 @@ def _add_answer(turn: HistoryTurn, entry: Entry) -> None:
         turn.exit_reason = ExitReason.INTERRUPTED
     elif entry.text.startswith(markers.REDIRECTED):
         turn.is_redirected = True
+    elif entry.text.startswith(markers.PLUGIN_REPORT):
+        turn.exit_reason = ENDED
+    elif markers.PLUGIN_MILESTONE.match(entry.text):
+        turn.exit_reason = ExitReason.YIELDED
     else:
         turn.steps.append(entry)
         turn.exit_reason = ExitReason.ANSWERED
