@@ -6,6 +6,7 @@ from typing import Any
 
 from ..policy.situation import Surface
 from ..store import checkpoints, continuations
+from ..store.continuations import State
 from ..store.schema import ExitReason, RequestStatus
 from ..wording import to_people
 from . import endings, interrupts, phases, private
@@ -89,16 +90,20 @@ def _wind_up(runtime: Runtime, turn: Turn, reason: ExitReason) -> None:
     elif turn.ending and turn.ending.status:
         ledger.set_status(turn.ending.status)
     elif not any(other is not turn and not other.surface.is_delegated for other in ledger.turns):
-        ledger.set_status(_status_after_plain_exit(turn))
+        ledger.set_status(_status_after_plain_exit(runtime, turn))
     did_the_work = turn.record.calls_by_tool or turn.cause == Cause.PHASE
     if reason == ExitReason.ANSWERED and did_the_work and turn.checkpoint and turn.surface != Surface.GOAL:
         runtime.store.attempt(checkpoints.close_open, [turn.session_id])
 
 
-def _status_after_plain_exit(turn: Turn) -> RequestStatus:
+def _status_after_plain_exit(runtime: Runtime, turn: Turn) -> RequestStatus:
+    """A wake-up may have come between two phases."""
     if turn.held_back:
         return RequestStatus.INTERRUPTED
-    return RequestStatus.CONTINUING if turn.made_card else RequestStatus.DONE
+    due = runtime.store.attempt(continuations.due_in, turn.ledger.id)
+    if due in (State.TO_ASK, State.ASKED):
+        return RequestStatus.WAITING
+    return RequestStatus.CONTINUING if due or turn.made_card else RequestStatus.DONE
 
 
 def _wind_up_worker(runtime: Runtime, turn: Turn) -> None:
@@ -106,7 +111,7 @@ def _wind_up_worker(runtime: Runtime, turn: Turn) -> None:
     turn.ledger.sync()
     row = turn.ledger.row
     is_own = row.platform == "kanban"
-    has_phase = runtime.store.attempt(continuations.live_in, row.profile, row.session_key)
+    has_phase = runtime.store.attempt(continuations.due_in, row.id)
     if is_own or (row.status == RequestStatus.CONTINUING and turn.card_is_closed and not has_phase):
         turn.ledger.set_status(RequestStatus.DONE)
 

@@ -42,7 +42,7 @@ def recover(runtime: Runtime) -> None:
 def _tell_if_abandoned(runtime: Runtime, row: requests.RequestRow) -> None:
     """After a crash Hermes resumes only the threads that were written to in its last two minutes."""
     ledger, chat = runtime.ledgers.of(row), Chat.of(row)
-    is_continuing = runtime.store.attempt(continuations.live_in, row.profile, row.session_key)
+    is_continuing = runtime.store.attempt(continuations.due_in, row.id)
     with ledger.lock:
         if (
             ledger.turns

@@ -47,6 +47,12 @@ def find(db: sqlite3.Connection, nonce: str) -> Continuation | None:
     return Continuation(*row) if row else None
 
 
+def due_in(db: sqlite3.Connection, request_id: str) -> str | None:
+    """The state of the request's continuation, if one is still to start."""
+    row = db.execute(f"{_SELECT} WHERE request_id = ? AND {_LIVE}", (request_id,)).fetchone()
+    return Continuation(*row).state if row else None
+
+
 def live_in(db: sqlite3.Connection, profile: str, session_key: str | None = None) -> list[Continuation]:
     requests = "SELECT id FROM requests WHERE profile = ?1 AND (?2 IS NULL OR session_key = ?2)"
     query = f"{_SELECT} WHERE {_LIVE} AND request_id IN ({requests})"

@@ -85,6 +85,12 @@ def test_in_an_unknown_api_mode_the_limits_hold_and_yields_work(bot, sabotage):
     assert bot.home.read("logs/agent.log").count("chat_completions is not known here") == 1
 
 
+def test_a_failing_alert_target_leaves_the_turn_alone(bot):
+    bot.configure(settings(alerts={"target": "nowhere:1"}))
+    assert_caps_hold(bot, tool_calls=False)
+    bot.wait_until(lambda: "in alerts.target" in bot.home.read("logs/agent.log"), "the failure to be logged")
+
+
 @contextmanager
 def locked(bot):
     with closing(sqlite3.connect(database_path(bot.home.path), isolation_level=None)) as db:

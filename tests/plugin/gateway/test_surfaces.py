@@ -6,11 +6,13 @@ from tests.plugin.gateway.support import (
     checkpoint,
     endless,
     exits_of,
+    max_turns,
     noted_steps,
     request_of,
     rows,
     run_in_hermes,
     settings,
+    todos,
     work,
     working,
 )
@@ -44,6 +46,13 @@ def test_a_capped_cron_job_delivers_an_incomplete_report_and_alerts(bot):
     note = conversation.steps[10].last_text
     assert ('"finish"' in note, '"yield"' in note) == (True, False)
     bot.wait_until(lambda: "request_budget ended a turn" in said_in(bot, ALERTS), "the alert")
+
+
+def test_a_cron_job_that_runs_out_of_steps_delivers_the_report_too(bot):
+    bot.configure(max_turns(10) | settings(checkpoint={"budget_ratio": 0}))
+    run_cron_job(bot, bot.sandbox.cue("Compile the digest.", [todos(digest="pending"), *working(20)])[0])
+    [report] = [post.text for post in bot.slack.posts(HOME_CHANNEL) if "used its 10 steps" in post.text]
+    assert "• digest" in report
 
 
 def run_cron_job(bot, prompt):

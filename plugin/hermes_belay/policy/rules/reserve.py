@@ -35,6 +35,10 @@ class Reserve(Rule):
 
 
 def steps_left(turn: Situation) -> int | None:
-    """A Kanban worker needs one more step than others to leave: it blocks its card first."""
+    """Two surfaces need one more step than others to leave.
+
+    A Kanban worker blocks its card first. On Hermes 0.17.0, a cron job that answers on its last step counts
+    as failed, and its answer is cut short.
+    """
     left = turn.steps_left
-    return left - 1 if left is not None and turn.surface == Surface.KANBAN else left
+    return left - 1 if left is not None and turn.surface in (Surface.KANBAN, Surface.CRON) else left
