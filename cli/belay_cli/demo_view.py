@@ -9,6 +9,7 @@ from typing import Any
 
 from belay_cli import output
 from belay_regression.incidents import DELIVERABLES
+from belay_upgrade.carry import short
 from belay_upgrade.demo.story import Outcome
 from belay_upgrade.errors import NeedsOperator
 
@@ -68,7 +69,7 @@ def _show(outcome: Outcome, incidents: dict[str, Any]) -> None:
     output.say(f"Cutover: the gateway was down for {outcome.downtime_seconds} s.")
     output.say(f"Thread: {'kept' if outcome.history_kept else 'LOST'} its history.")
     for commit in carry.commits:
-        own = [each.candidate.status for each in tests if commit.subject in each.name]
+        own = [each.candidate.status for each in tests if short(commit.sha) in each.name]
         output.say(
             f"Commit {commit.status}, own tests on the live install {', '.join(own)}: {commit.subject}"
         )
