@@ -25,6 +25,16 @@ def test_a_backport_is_absorbed(carry_across, theirs, mine):
     assert bool(commit.warnings) == (REWORK in theirs)
 
 
+def test_a_backport_from_after_a_move_is_absorbed(carry_across):
+    moved = "plugins/turn.py"
+    theirs = [{FILE: None, moved: BEFORE[FILE]}, {moved: FIX[FILE]}, {moved: REWORK[FILE]}]
+
+    commit, _ = carry_across(BEFORE, theirs, FIX)
+
+    assert commit.status == "absorbed"
+    assert commit.how[0].endswith("Upstream's change 2")
+
+
 def test_a_backport_that_upstream_took_out_again_is_carried(carry_across):
     commit, clone = carry_across(BEFORE, [FIX, {FILE: BEFORE[FILE]}], FIX)
     assert commit.status == "kept"

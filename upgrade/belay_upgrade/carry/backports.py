@@ -11,26 +11,31 @@ from belay_upgrade.carry.history import History
 from belay_upgrade.carry.own_tests import is_test_code
 
 _COMMIT_LINE = re.compile(r"[0-9a-f]{40,64}")
+_HEADERS = ("@@", "index ", "--- a/", "+++ b/")
 _PULL_REQUEST = re.compile(r"\s*\(#\d+\)")
 
 
 def upstream_twin(history: History, source: str, *, any_subject: bool) -> Commit | None:
     """The upstream commit that adds and removes the same lines outside the tests, unless it was reverted."""
     git = history.git
-    paths = _code_paths(git, source)
+    own_paths = _code_paths(git, source)
+    # A backport to an older layout changes a file that upstream's commit knows by its new name.
+    edited = set(own_paths) & set(git.changed_paths(f"{source}^", source, "M"))
+    moves = {path: history.new_path(path) or path for path in edited}
+    paths = sorted({*own_paths, *moves.values()})
     subject = _PULL_REQUEST.sub("", describe(git, source).subject)
     touching = history.touching(*paths) if paths else []
     candidates = [commit for commit in touching if _PULL_REQUEST.sub("", commit.subject) == subject]
     if any_subject and touching:
         files = _python_files(git, [commit.sha for commit in touching])
-        wanted = {path for path in paths if path.endswith(".py")}
-        candidates += [commit for commit in touching if files[commit.sha] == wanted]
+        wanted = {moves.get(path, path) for path in own_paths if path.endswith(".py")}
+        candidates += [each for each in touching if {moves.get(p, p) for p in files[each.sha]} == wanted]
     if not candidates:
         return None
     shas = list(dict.fromkeys(commit.sha for commit in candidates))
     history.fetch_versions(shas, paths)
     changes = changed_lines(git, [source, *shas], paths)
-    twins = (commit for commit in candidates if changes[commit.sha] == changes[source])
+    twins = (commit for commit in candidates if changes[commit.sha] == changes[source] != [])
     return next((twin for twin in twins if not _is_reverted(history, twin)), None)
 
 
@@ -47,18 +52,20 @@ def survives_in(git: Git, source: str, head: str) -> bool:
 
 
 def changed_lines(git: Git, commits: list[str], paths: list[str]) -> dict[str, list[str]]:
-    """Each commit's diff without line numbers, context or indentation."""
+    """Each commit's diff without file names, line numbers, context or indentation."""
     output = git(
         "diff-tree", "--stdin", "-r", "-U0", "--binary", "--", *paths, stdin="\n".join([*commits, ""])
     )
-    changes: dict[str, list[str]] = defaultdict(list)
+    files: dict[str, list[list[str]]] = defaultdict(list)
     commit = ""
     for line in output.split("\n"):
-        if _COMMIT_LINE.fullmatch(line) and line in commits:
+        if line in commits:
             commit = line
-        elif line[1:].strip() and not line.startswith(("@@", "index ")):
-            changes[commit].append(line[0] + line[1:].strip())
-    return changes
+        elif line.startswith("diff --git "):
+            files[commit].append([])
+        elif line[1:].strip() and not line.startswith(_HEADERS):
+            files[commit][-1].append(line[0] + line[1:].strip())
+    return {commit: [line for file in sorted(files[commit]) for line in file] for commit in commits}
 
 
 def _code_paths(git: Git, commit: str) -> list[str]:

@@ -53,5 +53,7 @@ def recall(clone: Git, carry: Carry, source: str) -> Resolution | None:
 
 def _file(clone: Git, carry: Carry, source: str) -> Path:
     """Named after the change, so that it outlives a reworded or rebased commit."""
-    change = "\n".join(changed_lines(clone, [source], [])[source])
+    change = "\n".join(
+        [*clone.changed_paths(f"{source}^", source), *changed_lines(clone, [source], [])[source]]
+    )
     return carry.home / "belay" / "resolutions" / f"{hashlib.sha256(encode(change)).hexdigest()[:16]}.json"

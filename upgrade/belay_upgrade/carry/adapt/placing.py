@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from belay_upgrade.carry.adapt.anchors import Anchor, Site, anchors_in
+from belay_upgrade.carry.adapt.clashes import clash
 from belay_upgrade.carry.adapt.functions import in_same_function, is_copy
 from belay_upgrade.carry.adapt.import_lines import merged_import
-from belay_upgrade.carry.adapt.renames import outdated_name
 from belay_upgrade.carry.adapt.structure import fits
 from belay_upgrade.carry.adapt.surroundings import Surroundings
 from belay_upgrade.carry.adapt.text import Text, keys_of
@@ -146,8 +146,8 @@ def _only(way: Way, anchors: list[Anchor]) -> Placement | None:
         paths = ", ".join(dict.fromkeys(anchor.text.path for anchor in anchors))
         raise Unplaced(f"the code around it now stands in more than one place ({paths})")
     for anchor in anchors if _belongs_above(anchors) else reversed(anchors):
-        if swap := outdated_name(anchor):
-            raise Unplaced(f"your lines use {swap[0]}, which upstream replaced with {swap[1]} next to them")
+        if reason := clash(anchor):
+            raise Unplaced(reason)
         if (
             _keeps_order(anchor)
             and anchor.shifted_evenly
