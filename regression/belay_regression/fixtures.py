@@ -13,7 +13,7 @@ import pytest
 from belay_regression.errors import BadInput, NeverHappened
 from belay_regression.hermes import Hermes
 from belay_regression.markers import MARKERS
-from belay_regression.sandbox import Bot, Sandbox
+from belay_regression.sandbox import Bot, Sandbox, sandbox_for
 
 _hermes_at = cache(Hermes.at)
 
@@ -63,14 +63,14 @@ def sandbox_options() -> dict[str, Any]:
 
 @pytest.fixture
 def sandbox(hermes: Hermes, sandbox_options: dict[str, Any]) -> Iterator[Sandbox]:
-    with Sandbox(hermes.python, **sandbox_options) as own:
+    with sandbox_for(hermes, **sandbox_options) as own:
         yield own
 
 
 @pytest.fixture(scope="module")
 def shared_sandbox(hermes: Hermes, sandbox_options: dict[str, Any]) -> Iterator[Sandbox]:
     """The sandbox behind `bot`. Override it, asking for itself, to offer tools before the boot."""
-    with Sandbox(hermes.python, **sandbox_options) as shared:
+    with sandbox_for(hermes, **sandbox_options) as shared:
         yield shared
 
 

@@ -54,5 +54,10 @@ class Hermes:
     def site_packages(self) -> tuple[Path, ...]:
         return tuple(folder for folder in self.import_path if folder.name.endswith("-packages"))
 
+    @property
+    def scratch_home(self) -> Path:
+        """Its home within a sandbox. From 0.20, Hermes under pytest wants one that is not `~/.hermes`."""
+        return Path("home/hermes" if self.at_least("0.20") else "home/.hermes")
+
     def at_least(self, version: str) -> bool:
         return Version(self.version).release >= Version(version).release

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from belay_regression.background import LOOPBACK, Background
 from belay_regression.guest import GUEST
+from belay_regression.hermes import Hermes
 from belay_regression.model import ApiMode, Conversation, ModelServer, Script, provider_config
 from belay_regression.reaper import Reaper
 from belay_regression.sandbox import transcript
@@ -58,7 +59,7 @@ class Sandbox:
         with ExitStack() as cleanup:
             self._start_fakes(cleanup)
             cleanup.callback(Reaper(self.root / "home", self.root if root is None else None).reap)
-            home = hermes_home or self.root / "home/.hermes"
+            home = self.root / (hermes_home or "home/.hermes")
             self.env = self._environment(home) | dict(env or {})
             for folder in installed_plugins:
                 Home(home).copy_plugin(folder, folder.name)
@@ -197,3 +198,7 @@ class Sandbox:
             home.install_plugin(folder)
         self.bots.append(Bot(self, home, slack, profile))
         return self.bots[-1]
+
+
+def sandbox_for(hermes: Hermes, **options: Any) -> Sandbox:
+    return Sandbox(hermes.python, **{"hermes_home": hermes.scratch_home, **options})

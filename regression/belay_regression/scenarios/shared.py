@@ -4,7 +4,7 @@ import random
 
 from belay_regression.gate.job import Job
 from belay_regression.guest import GUEST
-from belay_regression.sandbox import Sandbox
+from belay_regression.sandbox import Sandbox, sandbox_for
 from belay_regression.slack import ALICE, BOB, BOT, HELP_CHANNEL, OTHER_BOT, RANDOM_CHANNEL
 from belay_regression.slack.directory import CONVERSATIONS
 
@@ -34,7 +34,7 @@ def chapter(title: str, words: int = 300) -> str:
 
 def new_sandbox(job: Job) -> Sandbox:
     plugins = [*filter(None, [job.plan.plugin]), GUEST / "hook_witness"]
-    return Sandbox(job.hermes.python, config=_CONFIG, plugins=plugins, timeout=job.plan.timeout)
+    return sandbox_for(job.hermes, config=_CONFIG, plugins=plugins, timeout=job.plan.timeout)
 
 
 def equip(sandbox: Sandbox) -> None:

@@ -10,14 +10,14 @@ import pytest
 
 from belay_regression.hermes import Hermes
 from belay_regression.model import ModelCall, Reply, say, use
-from belay_regression.sandbox import Bot, Sandbox
+from belay_regression.sandbox import Bot, Sandbox, sandbox_for
 from belay_regression.scenarios.seen import own_answers
 from belay_regression.slack import BOT, OTHER_BOT, STRANGER
 
 
 @pytest.fixture(scope="module")
 def shared_sandbox(hermes: Hermes, sandbox_options: dict[str, Any]) -> Iterator[Sandbox]:
-    with Sandbox(hermes.python, **sandbox_options) as sandbox:
+    with sandbox_for(hermes, **sandbox_options) as sandbox:
         sandbox.start()
         yield sandbox
 

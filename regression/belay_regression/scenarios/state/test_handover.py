@@ -8,7 +8,7 @@ import pytest
 from belay_regression.gate.job import Job
 from belay_regression.hermes import Hermes
 from belay_regression.model import say
-from belay_regression.sandbox import Bot, Sandbox, Thread
+from belay_regression.sandbox import Bot, Thread, sandbox_for
 from belay_regression.scenarios.seen import own_answers
 
 
@@ -45,11 +45,9 @@ class Story:
 def upgraded(job: Job) -> Iterator[Story]:
     assert job.baseline
     plugins = [job.plan.plugin] if job.plan.plugin else []
-    config = {
-        "session_reset": {"mode": "none"}
-    }  # Or a run that crosses four in the morning would reset them.
-    with Sandbox(job.baseline.python, config=config, plugins=plugins, timeout=job.plan.timeout) as sandbox:
-        story = Story(job, sandbox.start(), job.baseline)
+    config = {"session_reset": {"mode": "idle"}}  # A daily reset would hit a run at four in the morning.
+    with sandbox_for(job.hermes, config=config, plugins=plugins, timeout=job.plan.timeout) as sandbox:
+        story = Story(job, sandbox.bot.start(job.baseline.python), job.baseline)
         story.begin_threads()
         story.hand_over_to(job.hermes)
         yield story
