@@ -13,8 +13,6 @@ from belay_upgrade.carry.result import (
     Carry,
     Collision,
     Origin,
-    OwnTest,
-    Problem,
     Request,
     Status,
 )
@@ -32,9 +30,7 @@ __all__ = [
     "Commit",
     "Exported",
     "Origin",
-    "OwnTest",
     "OwnTestFile",
-    "Problem",
     "Request",
     "Status",
     "applied_patches",

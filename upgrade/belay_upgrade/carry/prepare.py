@@ -14,7 +14,7 @@ from belay_upgrade.carry.commits import Authorship, describe, make_commit, short
 from belay_upgrade.carry.flatten import own_commits
 from belay_upgrade.carry.git import Git, require_recent
 from belay_upgrade.carry.our_patches import patch_commits
-from belay_upgrade.carry.remotes import Upstream, find_upstream
+from belay_upgrade.carry.remotes import find_upstream
 from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request
 from belay_upgrade.carry.sparse import narrow
 from belay_upgrade.carry.target import looking_up, version_at
@@ -40,11 +40,13 @@ def prepare(
     with looking_up(production, clone, start_of_history(production), progress) as names:
         target = names.target(request.to)
         picks = list(dict.fromkeys(map(names.pick, request.picks)))
-    base = given_base or _base_to_go_back_from(production, upstream, target)
-    if base:
+    if given_base:
         fetch_target(production, clone, target, progress)
-    else:
-        base = find_base(production, clone, upstream, target, request.to, progress)
+    base = (
+        given_base
+        or recorded.base_to_go_back_from(production, upstream, target)
+        or find_base(production, clone, upstream, target, request.to, progress)
+    )
     to_version = _version(clone, target, request.to)
     if not (given_base or recorded.has_run(production, target)) and _is_older(to_version, from_version):
         raise BadInput(f"the install has {from_version}, which is past {to_version}; name a later release")
@@ -66,15 +68,19 @@ def prepare(
     )
     if request.include_dirty:
         _add_edits(production, clone, carry)
-    if only_plan:
+    _check_out(clone, carry, request, progress)
+    return clone, carry
+
+
+def _check_out(clone: Git, carry: Carry, request: Request, progress: Progress) -> None:
+    if carry.clone is None:
         narrow(clone, [commit.source for commit in carry.commits])
-    progress(f"Checking out Hermes {to_version}")
-    clone("checkout", "-q", "--force", "-B", carry.branch, target)
+    progress(f"Checking out Hermes {carry.to_version}")
+    clone("checkout", "-q", "--force", "-B", carry.branch, carry.target)
     if request.with_patches:
-        carry.commits += patch_commits(clone, carry.edits or old_head, target)
+        carry.commits += patch_commits(clone, carry.edits or carry.old_head, carry.target)
     for commit in carry.commits:
         clone("update-ref", f"refs/belay/source/{commit.source}", commit.source)
-    return clone, carry
 
 
 def _version(git: Git, commit: str, name: str) -> str:
@@ -88,15 +94,6 @@ def _is_older(version: str, other: str) -> bool:
         return Version(version) < Version(other)
     except InvalidVersion:
         return False
-
-
-def _base_to_go_back_from(production: Git, upstream: Upstream, target: str) -> str | None:
-    """An install may return to a base that it has run, long after a rollback is out of reach."""
-    base = recorded.known_base(production, upstream)
-    if base == target or not (recorded.has_run(production, target) and recorded.has_run(production, base)):
-        return None
-    dates = production("show", "-s", "--format=%ct", target, base, "--").split()
-    return base if int(dates[0]) < int(dates[1]) else None
 
 
 def _pick(production: Git, clone: Git, sha: str) -> CarriedCommit:

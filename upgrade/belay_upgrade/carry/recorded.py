@@ -55,6 +55,15 @@ def known_base(git: Git, upstream: Upstream) -> str:
     return _newest_under_head(git, tips) or git("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
 
 
+def base_to_go_back_from(git: Git, upstream: Upstream, target: str) -> str | None:
+    """An install may return to a base that it has run, long after a rollback is out of reach."""
+    base = known_base(git, upstream)
+    if base == target or not (has_run(git, target) and has_run(git, base)):
+        return None
+    dates = git("show", "-s", "--format=%ct", target, base, "--").split()
+    return base if int(dates[0]) < int(dates[1]) else None
+
+
 def has_run(git: Git, commit: str) -> bool:
     """Whether an upgrade has started from this upstream commit, or led to it."""
     return bool(_refs(git, f"{BASE_REFS}/{commit}"))
