@@ -81,5 +81,5 @@ def _show_summary(report: "Report", fixed: list["Outcome"], *, was_fixing: bool)
         output.say(
             f"{counted(fixable, 'finding')} stayed: the values {outranked}."
             if was_fixing
-            else f"Next: `hermes-belay doctor --fix` shows the changes for {counted(fixable, 'finding')} and asks."
+            else f"Next: `hermes-belay doctor --fix` offers changes for {counted(fixable, 'finding')}."
         )

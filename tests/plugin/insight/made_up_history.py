@@ -11,10 +11,10 @@ _TABLES = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS schema_version (version INTEGER);
 INSERT INTO schema_version VALUES (16);
-CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT, parent_session_id TEXT,
-    started_at REAL, ended_at REAL, end_reason TEXT, api_call_count INTEGER);
-CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, tool_call_id TEXT,
-    tool_calls TEXT, timestamp REAL);
+CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT,
+    parent_session_id TEXT, started_at REAL, ended_at REAL, end_reason TEXT, api_call_count INTEGER);
+CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT,
+    tool_call_id TEXT, tool_calls TEXT, timestamp REAL);
 CREATE INDEX IF NOT EXISTS by_session ON messages (session_id, timestamp);
 """
 SUMMARY = "[CONTEXT COMPACTION — REFERENCE ONLY] So far. --- respond below, not the summary above ---"

@@ -17,7 +17,7 @@ from belay_upgrade.doctor import Report
 from belay_upgrade.doctor.checks import checkout
 from belay_upgrade.doctor.subject import Bot, Hermes
 from belay_upgrade.enable.plugin_folder import PluginFolder
-from belay_upgrade.install import Install, Profile
+from belay_upgrade.install import Install, Profile, run_snippet
 from hermes_belay import __version__
 from hermes_belay.insight.processes import LoadedPlugin
 
@@ -151,6 +151,41 @@ def test_a_cron_job_without_our_toolset_is_named(examine, tmp_path):
     (tmp_path / "cron/jobs.json").write_text('{"jobs": [{"id": "nightly", "enabled_toolsets": ["web"]}]}')
 
     assert "nightly" in examine()["tools-reachable-cron-job"]
+
+
+_HAS_FIRST_VARIABLE = """
+import os, pathlib
+from hermes_cli.env_loader import load_hermes_dotenv
+load_hermes_dotenv(hermes_home=pathlib.Path(argument))
+result = os.environ.get("FIRST") == "1"
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_env_file_is_reported_if_hermes_misreads_it(examine, hermes, tmp_path, encoding):
+    (tmp_path / ".env").write_bytes("FIRST=1\r\nSECOND=2\r\n".encode(encoding))
+
+    is_reported = "env-file" in examine()
+
+    assert is_reported != run_snippet(hermes.python, _HAS_FIRST_VARIABLE, str(tmp_path))
+
+
+def test_findings_name_their_profile_and_a_broken_store_is_one(hermes, tmp_path):
+    (tmp_path / "config.yaml").write_text(SOUND)
+    PluginFolder(tmp_path).install()
+    (tmp_path / "profiles/support").mkdir(parents=True)
+    (tmp_path / "belay").mkdir()
+    (tmp_path / "belay/belay.db").write_text("not a database" * 99)
+
+    result = belay("doctor", "--home", tmp_path, "--python", hermes.python, "--json")
+
+    errors = {
+        (each["id"], each["profile"]) for each in result.json["findings"] if each["severity"] == "error"
+    }
+    assert (result.code, errors - {("max-turns", "support")}) == (
+        1,
+        {("store", None), ("hard-stop", "support")},
+    )
 
 
 def test_commits_and_edits_that_an_update_would_discard_are_named(installed, tmp_path):

@@ -70,7 +70,7 @@ def split_turns(session: Session, entries: list[Entry]) -> Iterator[HistoryTurn]
 
 
 def _add_answer(turn: HistoryTurn, entry: Entry) -> None:
-    """Hermes's and the plugin's closing words are no model call, and the summary after exhaustion is no step."""
+    """The closing words of Hermes or the plugin are no step, nor is the summary after exhaustion."""
     turn.ended_at = entry.at
     if entry.calls:
         turn.steps.append(entry)

@@ -96,7 +96,7 @@ def loop_caps(bot: Bot) -> Results:
                 Severity.WARNING,
                 f"Hermes {bot.hermes.version} ignores {section}.",
                 "The config promises caps on searches and subagents that do not hold before 0.19.1.",
-                "Upgrade to 0.19.1. Until then the plugin's dead_end rule and request.max_subagents cover it.",
+                "Upgrade to 0.19.1. Until then, rely on the plugin's dead_end and request.max_subagents.",
             )
         return
     keys = (f"{section}.max_web_searches", f"{section}.max_subagents")

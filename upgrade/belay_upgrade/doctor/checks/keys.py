@@ -46,11 +46,12 @@ def env_file(bot: Bot) -> Results:
     content = read_small_file(path)
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     first_line = content.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0].strip()
-    if content.startswith(codecs.BOM_UTF8) and b"=" in first_line and not first_line.startswith(b"#"):
+    marks_a_variable = content.startswith(codecs.BOM_UTF8) and b"=" in first_line and first_line[:1] != b"#"
+    if marks_a_variable and not bot.hermes.at_least("0.20.3"):
         why = "Hermes takes the mark as part of the first variable's name, so that variable is not set."
         fix = "Save it as UTF-8 without the mark, or begin it with a comment line."
         yield Finding("env-file", Severity.WARNING, f"{path} begins with a byte order mark.", why, fix)
-    elif is_utf16 and not bot.hermes.at_least("0.19.1"):
+    elif is_utf16 and not bot.hermes.at_least("0.19.0"):
         why = f"Hermes {bot.hermes.version} garbles its first variable."
         yield Finding("env-file", Severity.WARNING, f"{path} is UTF-16.", why, "Save it as UTF-8.")
 

@@ -49,7 +49,9 @@ def subagents(bot: Bot) -> Results:
         findings.append(
             Finding("subagent-timeout", Severity.WARNING, message, why, changes={_CHILD_SECONDS: 3600})
         )
-    yield from findings or [Passed("subagents", f"A subagent has {steps} steps and {seconds} seconds.")]
+    yield from findings
+    if not findings:
+        yield Passed("subagents", f"A subagent has {steps} steps and {seconds} seconds.")
 
 
 def _has_fallback(bot: Bot) -> bool:

@@ -47,7 +47,7 @@ def _on(bot: Bot, platform: str, had_them: bool | None) -> Finding | Passed:
         )
     if had_them is False:
         message = f"The last turn on {platform} did not have the plugin's tools."
-        fix = "If the config has changed since, send another message. Else check the toolsets in `hermes tools`."
+        fix = "If the config has changed since, send another message. Else look in `hermes tools`."
         return Finding("tools-reachable", Severity.WARNING, message, _WHY, fix)
     proof = "its last turn had them" if had_them else "by the config; no turn has shown it yet"
     return Passed("tools-reachable", f"The plugin's tools are on for {platform} ({proof}).")

@@ -36,12 +36,12 @@ def controls(bot: Bot) -> Results:
             "mode",
             Severity.INFO,
             f"The plugin is in {settings.mode} mode.",
-            "It ends no turn, so a loop or a spent allowance gets no report of what is done and what remains.",
-            "See what it would have done with `hermes-belay turns`, then run `hermes-belay enable --mode enforce`.",
+            "It ends no turn, so a loop or a spent allowance gets no report of what remains.",
+            "See what it would do in `hermes-belay turns`, then run `hermes-belay enable --mode enforce`.",
         )
     elif not (settings.request.max_model_calls or settings.request.max_tokens):
         key = f"{SETTINGS_KEY}.request.max_model_calls"
-        why = "Phases, subagents and goals each get a fresh allowance, so nothing bounds what one request costs."
+        why = "Phases, subagents and goals each get a fresh allowance, so nothing bounds a request's cost."
         yield Finding("request-budget", Severity.WARNING, "Requests have no budget.", why, f"Set {key}: 600.")
     else:
         yield Passed("mode", "The plugin enforces its rules, and a turn that it ends gets a visible report.")
