@@ -1,13 +1,24 @@
 """What blocks a build, and how that is told."""
 
 import json
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from belay_cli import gate_view
 from belay_regression.errors import BadInput
-from belay_regression.gate import Outcome, Scenario, ScenarioResult, Status, Verdict, Weight, reports
+from belay_regression.gate import (
+    GatePlan,
+    Outcome,
+    Scenario,
+    ScenarioResult,
+    Status,
+    Verdict,
+    Weight,
+    reports,
+)
+from belay_regression.gate.scoreboard import Scoreboard
 
 PASS, FAIL, SKIP = Outcome(Status.PASS), Outcome(Status.FAIL, detail="assert 1 == 2"), Outcome(Status.SKIP)
 KNOWN = Outcome(Status.FAIL, declared="this version cannot")
@@ -47,6 +58,17 @@ def test_the_pass_rule(weight, baseline, candidate, change, blocks):
 
     assert document["scenarios"][0]["change"] == change
     assert document["verdict"] == ("fail" if blocks else "pass")
+
+
+def test_progress_counts_towards_a_total_that_does_not_move():
+    lines, compared = [], result(PASS, PASS)
+    board = Scoreboard(GatePlan(Path("python")), lines.append)
+    board.expect(compared.scenario, "candidate")
+
+    board.record_both(compared)
+
+    assert lines == ["[1/1] candidate pass slack/a_story (0.0 s)"]
+    assert board.results() == [compared]
 
 
 def test_a_run_of_nothing_is_no_pass():

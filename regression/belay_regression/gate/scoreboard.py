@@ -28,16 +28,17 @@ class Scoreboard:
         with self._lock:
             self._outcomes[side, name] = outcome
             known = " (declared)" if outcome.declared and not outcome.passed else ""
-            count = f"[{len(self._outcomes)}/{len(self._expected)}]"
+            count = f"[{len(self._expected.intersection(self._outcomes))}/{len(self._expected)}]"
             self._progress(f"{count} {side:9} {outcome.status}{known} {name} ({outcome.seconds:.1f} s)")
         if self._plan.fail_fast and side == CANDIDATE and self._is_sure_to_block(name):
             self.cancel.set()
 
     def record_both(self, result: ScenarioResult) -> None:
-        self._scenarios[result.name] = result.scenario
-        if result.baseline:
-            self._outcomes[BASELINE, result.name] = result.baseline
-            self._expected.add((BASELINE, result.name))
+        """Counts as one step of progress."""
+        with self._lock:
+            self._scenarios[result.name] = result.scenario
+            if result.baseline:
+                self._outcomes[BASELINE, result.name] = result.baseline
         self.record(CANDIDATE, result.name, result.candidate)
 
     def results(self) -> list[ScenarioResult]:
