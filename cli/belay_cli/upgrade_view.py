@@ -90,7 +90,11 @@ def show_status(status: Mapping[str, Any]) -> None:
             f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"
         )
         say(f"Gateway of profile {gateway['profile']} {gateway['problem'] or healthy}")
-    for label, key in (("The cutover failed", "failure"), ("No cutover yet", "obstacle"), ("Drift", "drift")):
+    for label, key in (
+        ("The cutover failed", "failure"),
+        ("A cutover would refuse", "obstacle"),
+        ("Drift", "drift"),
+    ):
         if status[key]:
             say(f"{label}: {status[key]}", "yellow")
     say(status["next"])

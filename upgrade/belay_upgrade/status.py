@@ -63,19 +63,25 @@ def _state(upgrade: Upgrade | None) -> tuple[str, str | None]:
     if upgrade is None:
         return "none", None
     if upgrade.journal:
-        return upgrade.journal.phase.value, None
+        return upgrade.journal.phase.value, _obstacle(upgrade.stage) if upgrade.is_pending else None
     stage, carry = upgrade.stage, carrying.load(upgrade.stage.folder)
     if carry and carry.conflict:
         return "conflict", None
     if not (carry and carry.complete and stage.rehearsals):
         return "staging", None
+    if obstacle := _obstacle(stage):
+        verdict = load_verdict(stage)
+        failed = verdict and not verdict.passed and not verdict.outdated_by(stage)
+        return "gate_failed" if failed else "staged", obstacle
+    return "ready", None
+
+
+def _obstacle(stage: Stage) -> str | None:
     try:
         require_fresh(stage)
     except NeedsOperator as refusal:
-        verdict = load_verdict(stage)
-        failed = verdict and not verdict.passed and not verdict.outdated_by(stage)
-        return "gate_failed" if failed else "staged", str(refusal)
-    return "ready", None
+        return str(refusal)
+    return None
 
 
 def _versions(stage: Stage) -> dict[str, object]:
