@@ -27,6 +27,7 @@ _RESULT_WORDS = 150
 _NO_LIMITS = {"checkpoint": {"streak": 0}, "request": {"max_tool_calls": 0}}
 _CONFIG = {
     "agent": {"max_turns": 500},
+    "tool_loop_guardrails": {"loop_caps": {"max_web_searches": 0}},
     "compression": {"enabled": False},
     "plugins": {"entries": {"belay": {"settings": _NO_LIMITS}}},
 }
@@ -48,7 +49,7 @@ class Meter:
     def _reply(self, call: ModelCall) -> Reply:
         missing = self.messages - _MEASURED_STEPS - len(call.messages)
         if missing > 1:
-            return together(*(_search() for _ in range(min(_CALLS_A_BATCH, missing - 1))))
+            return together(*(_search("web_search") for _ in range(min(_CALLS_A_BATCH, missing - 1))))
         self._steps += 1
         if self._steps in (2, 2 + _MEASURED_STEPS):
             gateway = sum(psutil.Process(self.bot.pid).cpu_times()[:2])
@@ -109,18 +110,26 @@ def _measured(*meters: Meter) -> tuple[Meter, ...]:
     return meters
 
 
-def _search() -> Reply:
-    return use("search_slack", query=f"topic {random.getrandbits(32):x}")
+def _search(tool: str = "search_slack") -> Reply:
+    """Batches use `web_search`, since Hermes sleeps a second between calls that it does not run at once."""
+    return use(tool, query=f"topic {random.getrandbits(32):x}")
 
 
 def _found(_arguments: object) -> list[dict[str, str]]:
-    return [{"text": " ".join(f"{random.getrandbits(32):x}" for _ in range(_RESULT_WORDS))}]
+    return [
+        {
+            "title": "Notes",
+            "url": "https://example.com/",
+            "content": " ".join(f"{random.getrandbits(32):x}" for _ in range(_RESULT_WORDS)),
+        }
+    ]
 
 
 @contextmanager
 def _gateway(python: str, *plugins: Path) -> Iterator[Bot]:
     with Sandbox(python, config=_CONFIG, plugins=plugins, timeout=900) as sandbox:
         sandbox.tools["search_slack"].returns = _found
+        sandbox.offer_web_search(_found)
         sandbox.start().mention("Hello.", [_search(), say("Hello.")]).wait_idle()
         yield sandbox.bot
 

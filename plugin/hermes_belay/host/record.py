@@ -51,7 +51,7 @@ class Record:
         self._row["steps"] += 1
         self._step = {"turn_id": self._row["id"], "step": self.steps, "started_at": time.time()}
         self._step |= {"model_seconds": 0.0, "attempts": 0, "tokens": 0, "tool_calls": 0}
-        self._unwritten.append(("steps", self._step))
+        self._queue("steps", self._step)
 
     def attempt_ended(self, seconds: float, tokens: int) -> None:
         self._row["model_seconds"] += seconds
@@ -83,7 +83,7 @@ class Record:
         row = {"turn_id": self._row["id"], "number": self._calls_begun, "step": self.steps, "nested": nested}
         row |= {"tool": call.tool[:_LONGEST_NAME], "mutating": call.may_mutate}
         row |= {"arguments_hash": call.signature, "started_at": time.time()}
-        self._unwritten.append(("tool_calls", row))
+        self._queue("tool_calls", row)
         return row
 
     def call_ended(self, row: dict[str, Any], result: Result | None) -> None:
@@ -94,7 +94,8 @@ class Record:
         found = (
             {"outcome": result.outcome, "result_hash": result.digest} if result else {"outcome": "refused"}
         )
-        self._unwritten.append(("tool_calls", row | found | {"seconds": time.time() - row["started_at"]}))
+        row |= found | {"seconds": time.time() - row["started_at"]}
+        self._queue("tool_calls", row)
 
     def event(self, kind: str, name: str, *, step: int | None = None, **details: object) -> None:
         row = {"turn_id": self._row["id"], "step": step or self.steps, "at": time.time(), "applied": True}
@@ -105,5 +106,10 @@ class Record:
 
     def _add_to_step(self, **amounts: float) -> None:
         if self._step:
-            self._step = self._step | {name: self._step[name] + n for name, n in amounts.items()}
-            self._unwritten.append(("steps", self._step))
+            self._step.update({name: self._step[name] + n for name, n in amounts.items()})
+            self._queue("steps", self._step)
+
+    def _queue(self, table: str, row: dict[str, Any]) -> None:
+        """A row that was the last to be queued is still waiting, and will be written as it is by then."""
+        if not self._unwritten or self._unwritten[-1][1] is not row:
+            self._unwritten.append((table, row))

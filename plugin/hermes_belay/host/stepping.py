@@ -104,7 +104,8 @@ def _look_around(runtime: Runtime, turn: Turn, facts: Facts, mode: ApiMode | Non
 
 
 def _decide(runtime: Runtime, turn: Turn, facts: Facts) -> None:
-    turn.ledger.sync()
+    if turn.ledger.row.subagents or turn.surface == Surface.KANBAN:  # another process may be spending too
+        turn.ledger.sync()
     turn.take_stock()
     stop = turn.stop or interrupts.order_to_stop(turn)
     if turn.yielded and not stop and turn.situation.takes_notes:

@@ -7,7 +7,8 @@ from . import closing, endings, housekeeping, interrupts, private
 from .runtime import Runtime
 from .turn import Turn
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS = 1.0
+_UNWRITTEN_SECONDS = 5.0
 _GRACE_SECONDS = 10.0
 _HOUSEKEEPING_SECONDS = 3600.0
 
@@ -52,7 +53,7 @@ def _check(runtime: Runtime, turn: Turn) -> None:
         if stop := interrupts.reason_to_cut_short(turn):
             interrupts.cut_short(turn, stop)
             _report_if_stuck(runtime, turn)
-        elif turn.ledger.unwritten:
+        elif turn.ledger.unwritten and time.time() - turn.ledger.row.updated_at > _UNWRITTEN_SECONDS:
             turn.ledger.sync()
 
 
