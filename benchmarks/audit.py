@@ -1,6 +1,7 @@
 """`audit` against a bare scan of the same rows. Run it as `python -m benchmarks.audit`."""
 
 import os
+import resource
 import sqlite3
 import subprocess
 import sys
@@ -31,9 +32,18 @@ def command_megabytes(home: Path) -> float:
     return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
+def processor_seconds() -> float:
+    """Each job is one thread on a cached file, so this is what an idle machine's clock would show."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
 def best_seconds(*jobs: Callable[[], object]) -> list[float]:
     """In turns, so that a busy spell hits all of them."""
-    rounds = [[timeit.timeit(job, "gc.enable()", number=1) for job in jobs] for _ in range(ROUNDS)]
+    rounds = [
+        [timeit.timeit(job, "gc.enable()", processor_seconds, number=1) for job in jobs]
+        for _ in range(ROUNDS)
+    ]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
