@@ -76,5 +76,7 @@ def _show(outcome: "Outcome", state: str) -> None:
         output.say(f"  The old config is saved as {outcome.backup}")
     if outcome.restart_command:
         output.say(f"  Its gateway needs a restart for this: {outcome.restart_command}", "yellow")
+    elif outcome.changed and outcome.gateway_running:
+        output.say("  This applies from the next turn, with no restart.")
     elif outcome.changed:
         output.say("  Its gateway is not running; this takes effect when you start it.")

@@ -60,6 +60,14 @@ def test_it_foresees_whether_the_model_gets_the_tools(bot, config):
     assert is_offered_our_tools(bot)
 
 
+def test_a_new_mode_needs_no_restart(bot):
+    for mode in ("observe", "enforce"):
+        result = belay("enable", "--home", bot.home.path, "--mode", mode, "--yes")
+
+        assert "with no restart" in result.out
+        assert is_offered_our_tools(bot) == (mode == "enforce")
+
+
 def test_a_replaced_or_disabled_plugin_needs_a_restart(bot):
     (bot.home.path / "plugins/belay/left_over.py").touch()
     assert "plugin-version" in doctor(bot)

@@ -18,7 +18,8 @@ class Outcome:
     mode: str | None
     backup: Path | None
     restart_command: str | None
-    """Set if the profile's gateway is running with what was there before."""
+    """Set if the profile's gateway is running with the plugins that were there before."""
+    gateway_running: bool
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class ProfileChange:
     files: Literal["copy", "remove"] | None = None
     mode: str | None = None
     notes: list[str] = field(default_factory=list)
+    only_settings: bool = False
+    """The plugin reads its settings anew for each turn, so they need no restart."""
 
     @property
     def is_needed(self) -> bool:
@@ -59,8 +62,9 @@ class ProfileChange:
         backup = self.config.save(belay_dir(self.profile.home) / "backups" / self.profile.name)
         if self.files == "remove":
             self._folder.remove()
-        restart = restart_command(self.profile) if changed and running_gateway(self.profile.home) else None
-        return Outcome(self.profile.name, changed, self.mode, backup, restart)
+        running = running_gateway(self.profile.home) is not None
+        restart = restart_command(self.profile) if changed and running and not self.only_settings else None
+        return Outcome(self.profile.name, changed, self.mode, backup, restart, running)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from belay_upgrade.config import ConfigEdit, lookup
 from belay_upgrade.enable.change import Plan, ProfileChange
@@ -44,12 +44,12 @@ def _enabling(profile: Profile, mode: str | None) -> ProfileChange:
         notes.append("plugins.enabled was text, which Hermes ignores; as a list, it loads the others too")
     config.set("plugins.enabled", enabled if NAME in enabled else [*enabled, NAME])
     _unlist(config, "plugins.disabled")
+    files: Literal["copy"] | None = None if PluginFolder(profile.home).is_current else "copy"
+    only_settings = not (files or config.changed)
     if mode:
         config.set(f"{SETTINGS_KEY}.mode", mode)
     mode = str(lookup(config.data, f"{SETTINGS_KEY}.mode", "enforce"))
-    return ProfileChange(
-        profile, config, None if PluginFolder(profile.home).is_current else "copy", mode, notes
-    )
+    return ProfileChange(profile, config, files, mode, notes, only_settings)
 
 
 def _disabling(profile: Profile) -> ProfileChange:
