@@ -75,7 +75,8 @@ def benchmark(session: nox.Session) -> None:
 def _pytest(session: nox.Session, marks: str) -> None:
     _install(session, "tests")
     builds = [f"--hermes-python={_hermes(session, version)}" for version in (OLD_HERMES, NEW_HERMES)]
-    session.run("pytest", "-n", "2", "--dist", "loadfile", "-m", marks, *builds, *session.posargs)
+    # More workers than the two cores of CI, since many tests wait for Hermes's own timers.
+    session.run("pytest", "-n", "3", "--dist", "loadfile", "-m", marks, *builds, *session.posargs)
 
 
 def _seed_faults(session: nox.Session, *arguments: str) -> None:

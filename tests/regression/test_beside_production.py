@@ -23,7 +23,7 @@ UNIT = ".config/systemd/user/hermes-gateway.service"
 IN_THE_HOME = ".env auth.json config.yaml gateway.pid cron/jobs.json sessions state.db state.db-wal plugins"
 PRECIOUS = (UNIT, ".local/state/hermes", *(f".hermes/{name}" for name in IN_THE_HOME.split()))
 STOP_IN_A_TURN = """
-import json, pathlib, sys, threading
+import contextlib, json, pathlib, sys, threading
 from belay_regression.model import say, use
 
 def test_look_around_and_hang(bot):
@@ -31,11 +31,14 @@ def test_look_around_and_hang(bot):
     detach = use("terminal", command=f'{{sys.executable}} -c "{{code}}"')
     thread = bot.mention("Look.", [use("cronjob", action="list"), detach, say("").after(threading.Event())])
     thread.wait_for_step(3)
-    files = [path for path in bot.home.path.rglob("*") if path.is_file()]
+    texts = []
+    for path in filter(pathlib.Path.is_file, bot.home.path.rglob("*")):
+        with contextlib.suppress(FileNotFoundError):  # SQLite's side files come and go
+            texts.append(path.read_text(errors="replace"))
     seen = {{
         "cron": thread.model.steps[1].results[0],
         "max_turns": bot.home.config["agent"]["max_turns"],
-        "files": "".join(path.read_text(errors="replace") for path in files),
+        "files": "".join(texts),
         "root": str(bot.sandbox.root.parent),
     }}
     pathlib.Path("{report}.draft").write_text(json.dumps(seen))
@@ -99,6 +102,12 @@ def peers_of(processes):
     return found
 
 
+def command_of(process):
+    with suppress(psutil.Error):
+        return process.cmdline()
+    return []
+
+
 def is_alive(process):
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -153,8 +162,8 @@ def story(hermes, tmp_path_factory):
         production.bot.wait_until(watch, "the gate to be in the middle of a turn")
         seen = json.loads(report.read_text())
         processes = [*gate.children(recursive=True), *processes_under(seen["root"])]
-        commands = [each.cmdline() for each in processes]
-        environments = [each.environ() for each in processes if "gateway" in each.cmdline()]
+        commands = [*map(command_of, processes)]
+        environments = [each.environ() for each in processes if "gateway" in command_of(each)]
         gate.send_signal(signal.SIGKILL)
         gate.wait()
         yield Story(production, build.root, thread, before, seen, processes, commands, environments, peers)

@@ -51,6 +51,7 @@ def test_a_capped_cron_job_delivers_an_incomplete_report_and_alerts(bot):
 def test_a_cron_job_that_runs_out_of_steps_delivers_the_report_too(bot):
     bot.configure(max_turns(10) | settings(checkpoint={"budget_ratio": 0}))
     run_cron_job(bot, bot.sandbox.cue("Compile the digest.", [todos(digest="pending"), *working(20)])[0])
+    bot.wait_until(lambda: "used its 10 steps" in said_in(bot, HOME_CHANNEL), "the report")
     [report] = [post.text for post in bot.slack.posts(HOME_CHANNEL) if "used its 10 steps" in post.text]
     assert "• digest" in report
 
