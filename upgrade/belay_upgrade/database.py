@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from belay_upgrade.disk import is_full
 from belay_upgrade.errors import NeedsOperator
 
 STATE_DB = "state.db"
@@ -18,6 +19,9 @@ def opened(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as database, database:
             yield database
     except sqlite3.Error as error:
+        # Where it cannot make its side files on a full disk, SQLite speaks only of an I/O error.
+        if path.parent.is_dir() and is_full(path.parent):
+            raise NeedsOperator(f"No space left on the disk of {path} ({error}); make room") from None
         raise NeedsOperator(f"SQLite failed on {path} ({error}); check the file and the disk") from None
 
 

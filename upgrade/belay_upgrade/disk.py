@@ -18,6 +18,10 @@ def require_space(folder: Path, needed_bytes: int, purpose: str) -> None:
         )
 
 
+def is_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < MEGABYTE
+
+
 def tree_size(root: Path) -> int:
     return sum(Path(folder, name).lstat().st_size for folder, _, names in os.walk(root) for name in names)
 

@@ -49,7 +49,7 @@ def test_a_conflict_and_a_failed_build_leave_production_alone(upstream, tmp_path
         staged = succeeded(world.look("continue", "--accept-default", "approvals.mode"), "staged")
         assert [commit["status"] for commit in staged["commits"]] == ["kept", "kept", "kept", "resolved"]
         defaults = {each["key"]: each["pinned"] for each in staged["profiles"]["default"]["defaults"]}
-        assert (defaults["approvals.mode"], defaults["approvals.timeout"]) == (False, True)
+        assert (defaults["approvals.mode"], defaults["display.show_reasoning"]) == (False, True)
 
         assert world.look("abort").json["state"] == "none"
         assert not list(world.home.glob("belay/upgrades/*"))
@@ -94,7 +94,7 @@ def test_a_disk_that_fills_up_while_the_bot_is_down(upstream, small_disk):
         chat, config = Chat(world.bot, Bot.mention), world.config.read_text()
         succeeded(world.look("stage", "--to", NEW), "staged")
         world.pass_gate()
-        for step in ("snapshot", "switch_environment", "edit_config"):
+        for step in ("snapshot", "switch_code", "edit_config"):  # those that need space
             result = world.upgrade("cutover", *BRISKLY, killed=(step, "disk-full"))
 
             assert (result.code, result.json["state"]) == (1, "rolled_back"), result.err
