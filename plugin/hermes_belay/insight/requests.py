@@ -38,7 +38,7 @@ class Requests:
         )
 
     def named(self, beginning: str) -> RequestRow:
-        found = requests.where(self._db, "substr(id, 1, length(?1)) = ?1 LIMIT 2", beginning.strip().lower())
+        found = requests.where(self._db, "instr(id, ?) = 1 LIMIT 2", beginning.strip().lower())
         if not found or not beginning.strip():
             raise BadInput(
                 f"no request's id begins with {beginning!r}; `hermes-belay requests list --all` has them"

@@ -54,6 +54,6 @@ def due_in(db: sqlite3.Connection, request_id: str) -> str | None:
 
 
 def live_in(db: sqlite3.Connection, profile: str, session_key: str | None = None) -> list[Continuation]:
-    requests = "SELECT id FROM requests WHERE profile = ?1 AND (?2 IS NULL OR session_key = ?2)"
+    requests = "SELECT id FROM requests WHERE profile = :profile AND (:key IS NULL OR session_key = :key)"
     query = f"{_SELECT} WHERE {_LIVE} AND request_id IN ({requests})"
-    return [Continuation(*row) for row in db.execute(query, (profile, session_key))]
+    return [Continuation(*row) for row in db.execute(query, {"profile": profile, "key": session_key})]
