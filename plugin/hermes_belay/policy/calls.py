@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from . import shell
@@ -129,9 +130,10 @@ def _name_words(tool: str) -> set[str]:
     return set(_split(tool))
 
 
-def _split(tool: str) -> list[str]:
+@lru_cache(maxsize=256)
+def _split(tool: str) -> tuple[str, ...]:
     own_name = tool.rpartition("__")[2].rpartition(".")[2]  # without its MCP server or namespace
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+(?![a-z])", own_name)]
+    return tuple(word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+(?![a-z])", own_name))
 
 
 def _as_mapping(arguments: object) -> Mapping[str, Any]:

@@ -13,7 +13,8 @@ _HERMES_WARNING = re.compile(r"\s*\[Tool loop (?:warning|hard stop):.*", re.S)
 _UNTRUSTED = re.compile(r"<untrusted_tool_result[^>]*>\n(?:The following content.*?\n\n)?(.*)\n</untr", re.S)
 _TAGGED_SHELL = re.compile(r"<returncode>(-?\d{1,9})</returncode>\s*<output>(.*)</output>\s*", re.S)
 _VOLATILE_KEY = re.compile(r"_.*|already_\w+|.*(duration|elapsed|uptime|took).*|request_?id")
-_ELAPSED = re.compile(r"\bin \d+\.\d+ ?s\b")
+# Letters first: a leading \b makes the search of a long result ten times as slow.
+_ELAPSED = re.compile(r"in (?<=\bin )\d+\.\d+ ?s\b")
 _HERMES_REPEAT_BLOCK = re.compile(r'"error": "BLOCKED: You have')
 _PARSED_CHARACTERS = 200_000
 _KEPT_CHARACTERS = 20_000
