@@ -36,6 +36,7 @@ def test_the_policy_has_no_input_output_or_clock():
         "dataclasses",
         "enum",
         "fnmatch",
+        "functools",
         "hashlib",
         "itertools",
         "json",
