@@ -6,6 +6,7 @@ import os
 import random
 import statistics
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from hermes_belay.store.reader import reading
 PLUGIN = Path(hermes_belay.__file__).parent
 PROBES = Path(__file__).with_name("plugin_probes")
 
-_MEASURED_STEPS = 20
+_MEASURED_STEPS = 60  # enough to take in several of Python's full garbage collections
 _CALLS_A_BATCH = 49
 _RESULT_WORDS = 150
 _NO_LIMITS = {"checkpoint": {"streak": 0}, "request": {"max_tool_calls": 0}}
@@ -59,7 +60,9 @@ class Meter:
 
 
 def side_by_side(stock: Bot, ours: Bot, rounds: int) -> None:
-    pairs = [_measured(Meter(stock, 300), Meter(ours, 300)) for _ in range(rounds)]
+    pairs = [(Meter(stock, 300), Meter(ours, 300)) for _ in range(rounds)]
+    for number, pair in enumerate(pairs):
+        _measured(*(reversed(pair) if number % 2 else pair))
     hermes = sum(without.gateway_seconds for without, _ in pairs)
     hooks = sum(with_ours.hook_seconds for _, with_ours in pairs)
     added = [with_ours.gateway_seconds / without.gateway_seconds - 1 for without, with_ours in pairs]
@@ -71,8 +74,8 @@ def side_by_side(stock: Bot, ours: Bot, rounds: int) -> None:
 
 
 def growth(ours: Bot) -> None:
-    short, long = (_measured(Meter(ours, messages))[0].hook_seconds for messages in (30, 1000))
-    print(f"The hooks' time a step at 1,000 messages is {long / short:.2f} times that at 30.")
+    short, long = (_measured(Meter(ours, messages))[0].hook_seconds for messages in (70, 1000))
+    print(f"The hooks' time a step at 1,000 messages is {long / short:.2f} times that at 70.")
 
 
 def memory(bot: Bot, turns: int) -> None:
@@ -137,10 +140,12 @@ def _gateway(python: str, *plugins: Path) -> Iterator[Bot]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=os.environ.get("NEW_HERMES"), help="an interpreter with Hermes")
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--turns", type=int, default=10_000)
     options = parser.parse_args()
     random.seed(0)
+    if sys.platform == "linux":  # two cores of one virtual machine can differ by more than the plugin costs
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with _gateway(options.python) as stock, _gateway(options.python, PLUGIN, PROBES / "meter") as ours:
         side_by_side(stock, ours, options.rounds)
         growth(ours)
