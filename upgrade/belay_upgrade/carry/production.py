@@ -1,5 +1,6 @@
 """Reads the live checkout, offline."""
 
+import os
 from pathlib import Path, PurePosixPath
 
 from belay_upgrade.carry.git import Git
@@ -64,13 +65,15 @@ def working_tree(git: Git, paths: list[str]) -> str:
 def in_the_way(checkout: Path, old_paths: list[str], new_paths: list[str]) -> list[str]:
     """Untracked files, ignored ones too, that going from the old tree to the new would overwrite."""
     tracked = set(old_paths) | _HERMES_MARKERS
-    found: set[str] = set()
-    for path in set(new_paths) - tracked:
-        place = checkout / path
-        occupants = [*place.rglob("*")] if place.is_dir() and not place.is_symlink() else [place]
-        for occupant in (*occupants, *(checkout / parent for parent in PurePosixPath(path).parents[:-1])):
-            if occupant.is_symlink() or occupant.is_file():
-                found.add(occupant.relative_to(checkout).as_posix())
+    added = set(new_paths) - tracked
+    # This runs over thousands of paths while the bot is down, so each folder is looked at only once.
+    folders = {PurePosixPath(folder) for folder in {path.rpartition("/")[0] for path in added} if folder}
+    occupants = {checkout / each for folder in folders for each in (folder, *folder.parents[:-1])}
+    for place in (checkout / path for path in added if os.path.lexists(f"{checkout}/{path}")):
+        occupants.update(place.rglob("*") if place.is_dir() and not place.is_symlink() else [place])
+    found = {
+        each.relative_to(checkout).as_posix() for each in occupants if each.is_symlink() or each.is_file()
+    }
     return sorted(path for path in found - tracked if "__pycache__/" not in path)
 
 
