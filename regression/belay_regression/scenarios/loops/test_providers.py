@@ -85,7 +85,7 @@ def test_a_call_of_an_unknown_tool_is_corrected(bot: Bot) -> None:
     assert "brew_espresso" in thread.model.steps[1].results[0]
 
 
-@pytest.mark.known_failure("<0.19.0", "takes them for an incomplete response (Hermes issue 64434)")
+@pytest.mark.known_failure("<0.19.0", "takes them for an incomplete response (Hermes #64434)")
 def test_reasoning_only_responses_lead_to_the_answer(bot: Bot) -> None:
     """Through the Responses API, a model reasons three times before it answers."""
     bot.configure(provider_config(bot.sandbox.model_url, ApiMode.RESPONSES))
