@@ -64,7 +64,7 @@ def benchmark(session: nox.Session) -> None:
     """Runs `benchmarks/NAME.py`, as in `nox -s benchmark -- NAME [ARGUMENT...]`."""
     if not session.posargs:
         session.error(
-            f"name one of: {', '.join(sorted(path.stem for path in Path('benchmarks').glob('*.py')))}"
+            f"name one of: {', '.join(sorted(path.stem for path in Path('benchmarks').glob('[!_]*.py')))}"
         )
     _install(session, "tests")
     name, *arguments = session.posargs

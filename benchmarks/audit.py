@@ -1,7 +1,6 @@
 """`audit` against a bare scan of the same rows. Run it as `python -m benchmarks.audit`."""
 
 import os
-import resource
 import sqlite3
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks._clock import processor_seconds
 from tests.plugin.insight.made_up_history import busy_bot
 
 from hermes_belay.insight.audit import audit
@@ -30,12 +30,6 @@ def command_megabytes(home: Path) -> float:
     _, status, usage = os.wait4(subprocess.Popen(arguments, stdout=subprocess.DEVNULL).pid, 0)
     assert status == 0
     return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def processor_seconds() -> float:
-    """Each job is one thread on a cached file, so this is what an idle machine's clock would show."""
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def best_seconds(*jobs: Callable[[], object]) -> list[float]:

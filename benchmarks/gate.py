@@ -2,12 +2,13 @@
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+
+from benchmarks._clock import processor_seconds
 
 import hermes_belay
 from belay_regression.gate import GatePlan, run_gate
@@ -39,18 +40,13 @@ def _busy_core() -> Iterator[None]:
             spinner.kill()
 
 
-def _processor_seconds() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
 def _run_once(plan: GatePlan) -> bool:
-    before = _processor_seconds()
+    before = processor_seconds()
     verdict = run_gate(plan)
     word = "pass" if verdict.passed else "FAIL"
     print(
         f"{word}: {len(verdict.scenarios)} scenarios in {verdict.seconds:.0f} s,"
-        f" {_processor_seconds() - before:.0f} processor seconds, load {os.getloadavg()[1]:.1f}",
+        f" {processor_seconds() - before:.0f} processor seconds, load {os.getloadavg()[1]:.1f}",
         flush=True,
     )
     for result in verdict.scenarios:
