@@ -22,7 +22,7 @@ from hermes_belay.store.reader import reading
 PLUGIN = Path(hermes_belay.__file__).parent
 PROBES = Path(__file__).with_name("plugin_probes")
 
-_MEASURED_STEPS = 60  # enough to take in several of Python's full garbage collections
+_MEASURED_STEPS = 60  # over fewer, the whole process's figure is too noisy to use
 _CALLS_A_BATCH = 49
 _RESULT_WORDS = 150
 _NO_LIMITS = {"checkpoint": {"streak": 0}, "request": {"max_tool_calls": 0}}
