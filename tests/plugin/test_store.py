@@ -1,5 +1,7 @@
 """The store's format, and what happens when many use it."""
 
+import errno
+import os
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +16,8 @@ from hermes_belay.store.continuations import State
 from hermes_belay.store.paths import database_path
 from hermes_belay.store.reader import reading
 from hermes_belay.store.requests import RequestRow
-from hermes_belay.store.writer import Store, Unavailable
+from hermes_belay.store.schema import migrate
+from hermes_belay.store.writer import Store, Unavailable, upsert
 
 
 def open_store(home):
@@ -111,3 +114,30 @@ def test_old_requests_are_pruned_with_all_that_hangs_on_them(tmp_path):
     assert len(store.commit(requests.where, "1")) == 2
     store.commit(retention.prune, tmp_path, "default", 10)
     assert [each.request_id for each in store.commit(continuations.live_in, "default")] == ["new"]
+
+
+def test_every_upsert_names_the_key_of_its_table():
+    """SQLite before 3.35, as in Debian 11 and RHEL 9, takes no other kind."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        migrate(db)
+        statements = []
+        db.set_trace_callback(statements.append)
+        for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            columns = dict(db.execute("SELECT name, pk FROM pragma_table_info(?)", [table]))
+            upsert(db, table, dict.fromkeys(columns, 1))
+            assert f"ON CONFLICT ({', '.join(filter(columns.get, columns))})" in statements[-1]
+
+
+def test_a_cancel_folder_that_cannot_be_read_cancels_nothing(tmp_path, monkeypatch):
+    """As when root has made it. Every step looks there, so an error would switch the rules off."""
+    store = open_store(tmp_path)
+    ledger, stat = a_request(store), os.stat
+
+    def refusing(path, **options):
+        if "cancel" in Path(path).parts:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return stat(path, **options)
+
+    monkeypatch.setattr(os, "stat", refusing)
+
+    assert not ledger.is_cancelled

@@ -56,6 +56,10 @@ def cancel(
     request_id: RequestId, yes: options.Yes = False, home: options.Home = None, as_json: options.Json = False
 ) -> None:
     """End a request, with its subagents, workers and phases. Its thread gets a report."""
+    from belay_upgrade.install import root_home
+    from belay_upgrade.install.lock import require_owner
+
+    require_owner(root_home(options.resolve_home(home)))
     with _requests(home) as requests:
         row = requests.named(request_id)
         output.confirm([f"This ends {headline(requests.summary(row))}."], yes=yes)

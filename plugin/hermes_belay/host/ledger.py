@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..policy.spend import PARENT_CALLS, Spend
 from ..settings import Limits
 from ..store import requests, turns
-from ..store.paths import cancel_path
+from ..store.paths import is_cancelled
 from ..store.requests import RequestRow
 from ..store.schema import RequestStatus
 from ..store.writer import Store
@@ -65,7 +65,7 @@ class Ledger:
 
     @property
     def is_cancelled(self) -> bool:
-        return cancel_path(self._store.root_home, self.id).exists()
+        return is_cancelled(self._store.root_home, self.id)
 
     def promised(self, asker: Grant | None) -> int:
         """What running subagents may still use. One that delegates in turn keeps only enough to answer."""

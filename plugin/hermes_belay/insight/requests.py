@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import BadInput
 from ..store import checkpoints, requests
 from ..store.liveness import is_alive
-from ..store.paths import cancel_path, create_private
+from ..store.paths import cancel_path, create_private, is_cancelled
 from ..store.requests import RequestRow
 from ..store.schema import RequestStatus
 
@@ -62,7 +62,7 @@ class Requests:
             "origin": json.loads(row.origin or "null"),
             "status": status,
             "end_reason": row.end_reason,
-            "cancelled": cancel_path(self._root_home, row.id).exists(),
+            "cancelled": is_cancelled(self._root_home, row.id),
             "running_turns": running,
             "used": {name: getattr(row, name) for name in _USED} | {"minutes": round(minutes, 2)},
             "limits": json.loads(row.limits),

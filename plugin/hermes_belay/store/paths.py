@@ -1,5 +1,6 @@
 """Where our files are, given the root home."""
 
+import os
 from pathlib import Path
 
 
@@ -14,6 +15,11 @@ def lock_path(root_home: Path, process_id: str) -> Path:
 def cancel_path(root_home: Path, request_id: str) -> Path:
     """The command never writes the database, so it cancels a request by leaving this file."""
     return root_home / "belay" / "cancel" / Path(request_id).name
+
+
+def is_cancelled(root_home: Path, request_id: str) -> bool:
+    """Unlike `Path.exists`, this raises nothing for a folder that another user has made."""
+    return os.path.lexists(cancel_path(root_home, request_id))
 
 
 def create_private(path: Path) -> None:

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from .liveness import is_alive
-from .paths import cancel_path, lock_path
+from .paths import cancel_path, is_cancelled, lock_path
 
 _REQUESTS_AT_ONCE = 100
 
@@ -19,7 +19,8 @@ def prune(db: sqlite3.Connection, root_home: Path, profile: str, before: float) 
     old = [row[0] for row in db.execute(query, (profile, before, _REQUESTS_AT_ONCE))]
     for request_id in old:
         db.execute("DELETE FROM requests WHERE id = ?", (request_id,))
-        cancel_path(root_home, request_id).unlink(missing_ok=True)
+        if is_cancelled(root_home, request_id):
+            cancel_path(root_home, request_id).unlink(missing_ok=True)
     return len(old) == _REQUESTS_AT_ONCE
 
 

@@ -187,6 +187,17 @@ CREATE INDEX links_by_request ON links (request_id);
 _MIGRATIONS = (_VERSION_1,)
 VERSION = len(_MIGRATIONS)
 
+_OTHER_KEYS = {
+    "steps": "turn_id, step",
+    "tool_calls": "turn_id, number",
+    "continuations": "nonce",
+    "links": "work_id",
+}
+
+
+def key_of(table: str) -> str:
+    return _OTHER_KEYS.get(table, "id")
+
 
 def migrate(db: sqlite3.Connection) -> None:
     """Call it inside a write transaction. A newer store is used as it is: it has all that we know."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from .paths import create_private, database_path
-from .schema import is_foreign, migrate
+from .schema import is_foreign, key_of, migrate
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -95,5 +95,6 @@ def upsert(db: sqlite3.Connection, table: str, row: Mapping[str, object]) -> Non
     """The table's and columns' names are ours, never input."""
     updates = ", ".join(f"{column} = excluded.{column}" for column in row)
     marks = ", ".join("?" * len(row))
-    statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks}) ON CONFLICT DO UPDATE SET {updates}"
-    db.execute(statement, list(row.values()))
+    insert = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})"
+    # SQLite before 3.35 has to be told the key.
+    db.execute(f"{insert} ON CONFLICT ({key_of(table)}) DO UPDATE SET {updates}", list(row.values()))
