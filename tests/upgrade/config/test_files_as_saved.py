@@ -67,6 +67,29 @@ def test_what_the_gateway_wrote_meanwhile_is_not_overwritten(path):
     assert path.read_text() == "onboarding: seen\n"
 
 
+@pytest.mark.parametrize(
+    "neighbour",
+    [
+        "api_key: hunter",
+        "cookie: hunter",
+        "base_url: 'https://me:hunter@example.com'",
+        "headers: {X-Pass-Phrase-2: hunter}",
+        "args: [--login, hunter]",
+        "keys: [a, hunter]",
+        'dsn: "a \\" hunter 2"',
+    ],
+)
+def test_a_diff_shows_no_secret_from_the_same_line(path, neighbour):
+    path.write_text(f"{{{neighbour}, agent: {{max_turns: 90}}}}\n")
+    config = ConfigEdit(path)
+    config.set("agent.max_turns", 150)
+
+    *_, removed, added = config.diff()
+
+    assert (removed.endswith("{max_turns: 90}}"), added.endswith("{max_turns: 150}}")) == (True, True)
+    assert "hunter" not in removed + added
+
+
 def _alias_bomb():
     return "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 

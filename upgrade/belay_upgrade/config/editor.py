@@ -2,7 +2,6 @@
 
 import codecs
 import difflib
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,9 @@ from typing import Any
 from belay_upgrade.config.files import read_small_file, require_writable, save_backup, write_atomically
 from belay_upgrade.config.reading import decode_config, parse_config
 from belay_upgrade.config.rewriting import CannotRewrite, rewrite
+from belay_upgrade.config.secrets import fit_to_show
 from belay_upgrade.config.splicing import inline
 from belay_upgrade.errors import BadInput, NeedsOperator
-
-# A changed line in flow style can hold other keys.
-_SECRET_VALUE = re.compile(
-    r"""((?:key|token|secret|password|authorization)["']?: *)("[^"]*"|'[^']*'|[^,}#]+)""", re.IGNORECASE
-)
 
 Key = str | Sequence[str]
 """Dotted, or a sequence of names where one holds a dot."""
@@ -49,10 +44,10 @@ class ConfigEdit:
         self._become(_without(self.data, names), f"remove {'.'.join(names)}")
 
     def diff(self) -> list[str]:
-        """Without context lines, since a neighbour may hold a secret."""
-        before, after = decode_config(self._saved, self.path).splitlines(), self._text.splitlines()
-        lines = difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm="")
-        return [_SECRET_VALUE.sub(r"\1***", line) for line in lines]
+        """Without context lines, since a neighbour may hold a secret. In flow style, so may the line."""
+        texts = (decode_config(self._saved, self.path), self._text)
+        before, after = (fit_to_show(text).splitlines() for text in texts)
+        return list(difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm=""))
 
     def require_savable(self) -> None:
         if read_small_file(self.path) != self._saved:  # the gateway writes to this file too

@@ -1,0 +1,40 @@
+"""Which values of a config may be secrets. Only what is plainly a setting is taken for none."""
+
+import re
+from collections.abc import Iterator
+
+from belay_upgrade.config.outline import Node, outline
+
+_SECRET_NAME = re.compile(r"(keys?|token|secret|pass(word|wd|phrase)?|credentials?|auth\w*|cookie)$", re.I)
+_SECRET_SECTIONS = ("env", "headers", "extra_headers", "default_headers", "extra_body", "args")
+# Settings are short words. Tokens are long, and URLs, commands and prompts have other characters.
+_PLAIN_WORD = re.compile(r"[A-Za-z_-]{0,24}|[\d.%]{1,12}")
+
+
+def names_a_secret(key: str) -> bool:
+    """All that stands under such a key is one."""
+    return key in _SECRET_SECTIONS or bool(_SECRET_NAME.search(key))
+
+
+def is_plain_word(text: str) -> bool:
+    return bool(_PLAIN_WORD.fullmatch(text))
+
+
+def fit_to_show(text: str) -> str:
+    """A YAML text with stars for its secrets, and as many lines as before."""
+    root = outline(text)
+    for node in reversed(list(_secrets_in(root, under_secret_key=False)) if root else []):
+        stars = re.sub(r"\S.*", "***", text[node.start : node.end])
+        text = text[: node.start] + stars + text[node.end :]
+    return text
+
+
+def _secrets_in(node: Node, *, under_secret_key: bool) -> Iterator[Node]:
+    if node.kind == "mapping":
+        for key, value in node.entries:
+            yield from _secrets_in(value, under_secret_key=under_secret_key or names_a_secret(key.text))
+    elif node.kind == "sequence":
+        for item in node.children:
+            yield from _secrets_in(item, under_secret_key=under_secret_key)
+    elif node.text and (under_secret_key or not is_plain_word(node.text)):
+        yield node
