@@ -63,7 +63,8 @@ def test_known_problems_are_listed_until_a_pick_fixes_them(make_install, upstrea
     release = faulty.commit("Release", {NEW_SLACK: lookup, "agent/codex_responses_adapter.py": skip})
     fix = faulty.commit("Read the response", {NEW_SLACK: ("isinstance(result, dict)", "result")})
     install = make_install(origin=faulty)
-    (install.home / "config.yaml").write_text("model: {provider: xai}\n")
+    (install.home / "config.yaml").write_text("model:\n  provider: ${PROVIDER}\n")
+    (install.home / ".env").write_text("PROVIDER=xai\n")
 
     names, backends = install.plan(release).problems
 

@@ -100,6 +100,22 @@ def test_a_fault_in_the_config_is_found(examine, changes, finding, words):
     assert words in examine(changes)[finding]
 
 
+@pytest.mark.parametrize(
+    ("plugins", "is_found"),
+    [
+        ("{enabled: [belay]}", False),
+        ("{enabled: belay}", True),
+        ("{enabled: [belay-extras]}", True),
+        ("{enabled: [belay], disabled: [belay]}", True),
+    ],
+)
+def test_a_kanban_profile_must_really_load_the_plugin(examine, tmp_path, plugins, is_found):
+    (tmp_path / "profiles/worker").mkdir(parents=True)
+    (tmp_path / "profiles/worker/config.yaml").write_text(f"plugins: {plugins}")
+
+    assert ("kanban-profile" in examine(SETTINGS % "{delegate: {kanban_profile: worker}}")) == is_found
+
+
 def test_one_attempt_is_fine_with_a_fallback(examine):
     assert "retries" not in examine("{agent: {api_max_retries: 1}, fallback_model: {provider: a, model: b}}")
 

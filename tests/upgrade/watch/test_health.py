@@ -49,6 +49,12 @@ def test_a_gateway_that_holds_its_lock(tmp_path, lock, facts, expected):
     assert ailment_with(tmp_path, **facts) == expected
 
 
+def test_a_broken_config_is_ignored_as_hermes_ignores_it(tmp_path, lock):
+    (tmp_path / "config.yaml").write_text("logging: {level: ERROR")
+
+    assert ailment_with(tmp_path, log=[BOOT]) == "has not opened its Slack socket"
+
+
 def test_a_killed_gateway_whose_pid_lives_on(tmp_path, lock):
     lock.close()
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import yaml
-
 from belay_upgrade.carry.commits import short
 from belay_upgrade.carry.git import Git
 from belay_upgrade.carry.result import Problem
+from belay_upgrade.config import read_profile_config
+from belay_upgrade.errors import BadInput
 
 _SENDER_NAMES_FIX = "9cf2cbd38245574d994dbb64fdb0ca30315cc711"
 KNOWN_PICKS = (_SENDER_NAMES_FIX,)
@@ -47,7 +47,7 @@ def _reasoning_only_turns(git: Git, commit: str, home: Path) -> Iterator[Problem
         f"{name} in {config}"
         for config in (home / "config.yaml", *sorted(home.glob("profiles/*/config.yaml")))
         for name, pattern in skipped.items()
-        if any(pattern.search(value) for value in _providers_in(config))
+        if any(pattern.search(value) for value in _providers_in(config.parent))
     ]
     yield Problem(
         "reasoning-only-turns",
@@ -61,16 +61,15 @@ def _reasoning_only_turns(git: Git, commit: str, home: Path) -> Iterator[Problem
     )
 
 
-def _providers_in(config: Path) -> Iterator[str]:
+def _providers_in(profile_home: Path) -> Iterator[str]:
     try:
-        pending = [yaml.safe_load(config.read_bytes())]
-    except (OSError, ValueError, RecursionError, yaml.YAMLError):
+        pending: list[object] = [read_profile_config(profile_home)]
+    except BadInput:
         return  # a plan needs only git; staging reports a config that cannot be read
-    seen: set[int] = set()
     while pending:
         node = pending.pop()
-        if isinstance(node, dict | list) and id(node) not in seen:
-            seen.add(id(node))
-            pending.extend(node.values() if isinstance(node, dict) else node)
-            if isinstance(node, dict):
-                yield from (str(node[key]).strip().lower() for key in ("provider", "base_url") if key in node)
+        if isinstance(node, dict):
+            yield from (str(node[key]).strip().lower() for key in ("provider", "base_url") if key in node)
+            pending.extend(node.values())
+        elif isinstance(node, list):
+            pending.extend(node)

@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from belay_upgrade.carry import applied_patches
 from belay_upgrade.config import lookup, read_config, read_env, read_profile_config
-from belay_upgrade.enable.plugin_folder import NAME
+from belay_upgrade.enable.plugin_folder import is_switched_on
 from belay_upgrade.install import Install, Profile, run_snippet, running_gateway
 from hermes_belay.insight.processes import LoadedPlugin
 from hermes_belay.settings import Mode, parse_settings, settings_in
@@ -73,7 +73,7 @@ class Bot:
 
     @property
     def is_enabled(self) -> bool:
-        return NAME in self.listed("plugins.enabled") and NAME not in self.listed("plugins.disabled")
+        return is_switched_on(self.config)
 
     @property
     def is_enforcing(self) -> bool:

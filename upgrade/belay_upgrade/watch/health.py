@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from belay_upgrade.config import lookup, read_profile_config
+from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Gateway, Profile, running_gateway
 from belay_upgrade.install.gateway import read_record
 from belay_upgrade.watch.log import since_boot
@@ -41,7 +42,10 @@ def state_of(profile: Profile, gateway: Gateway) -> dict[str, Any]:
 
 
 def logs_activity(profile: Profile) -> bool:
-    level = lookup(read_profile_config(profile.home), "logging.level", "INFO")
+    try:
+        level = lookup(read_profile_config(profile.home), "logging.level", "INFO")
+    except BadInput:
+        return True  # Hermes ignores a broken config, and then logs at INFO
     return str(level).upper() not in ("WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 
 

@@ -4,7 +4,7 @@ from belay_upgrade.config import lookup, read_profile_config
 from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
 from belay_upgrade.doctor.subject import Bot
 from belay_upgrade.enable.planning import SETTINGS_KEY
-from belay_upgrade.enable.plugin_folder import NAME
+from belay_upgrade.enable.plugin_folder import NAME, is_switched_on
 from belay_upgrade.install import find_profiles
 from hermes_belay.settings import Mode, defaults
 
@@ -62,7 +62,7 @@ def kanban_worker(bot: Bot) -> Results:
         message = f"delegate.kanban_profile names {name}, and there is no such profile."
         fix = f"Run `hermes profile create {name}`, then `hermes-belay enable`."
         yield Finding("kanban-profile", Severity.ERROR, message, "Delegated work never starts.", fix)
-    elif NAME not in str(lookup(read_profile_config(worker.home), "plugins.enabled")):
+    elif not is_switched_on(read_profile_config(worker.home)):
         message = f"The Kanban profile {name} does not have the plugin enabled."
         why = "Its workers are outside the request's budget."
         yield Finding(
