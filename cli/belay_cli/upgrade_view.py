@@ -90,13 +90,15 @@ def show_status(status: Mapping[str, Any]) -> None:
             f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"
         )
         say(f"Gateway of profile {gateway['profile']} {gateway['problem'] or healthy}")
-    for label, key in (
-        ("The cutover failed", "failure"),
-        ("A cutover would refuse", "obstacle"),
-        ("Drift", "drift"),
-    ):
-        if status[key]:
-            say(f"{label}: {status[key]}", "yellow")
+    refusal = (status["obstacle"] or "").rpartition("; ")[0]  # its way out is the next step
+    troubles = {
+        "The cutover failed": status["failure"],
+        "A cutover would refuse": refusal,
+        "Drift": status["drift"],
+    }
+    for label, trouble in troubles.items():
+        if trouble:
+            say(f"{label}: {trouble}", "yellow")
     say(status["next"])
 
 
@@ -145,7 +147,7 @@ def _show_switch(upgrade: Upgrade) -> None:
         say("To go back: `hermes-belay upgrade rollback`. `hermes update` would discard your commits.")
     else:
         say(f"Hermes {carry.from_version} is live.{downtime}", "green")
-        say("The stage is kept: `hermes-belay upgrade cutover` tries again, and `upgrade abort` drops it.")
+        say("The stage is kept: `hermes-belay upgrade status` says how to retry; `upgrade abort` drops it.")
 
 
 def _brief(value: object) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from belay_upgrade import carry as carrying
-from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Profile, find_profiles, running_gateway
 from belay_upgrade.install.discovery import source_version
 from belay_upgrade.install.lock import is_changing
@@ -15,12 +15,11 @@ from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch.preflight import require_fresh
 from belay_upgrade.watch.health import ailment, connected_platforms
 
+_WAIT = "Another hermes-belay command is at work; wait for it."
 _NEXT = {
     "none": "`hermes-belay upgrade plan --to VERSION` shows what an upgrade would do.",
     "staging": "Run `hermes-belay upgrade continue`, or drop the stage with `hermes-belay upgrade abort`.",
     "conflict": "Resolve the conflict in the staged clone, then run `hermes-belay upgrade continue`.",
-    "staged": "Run `hermes-belay gate`.",
-    "gate_failed": "Commit a fix in the staged clone, then run `hermes-belay gate` again.",
     "ready": "Run `hermes-belay upgrade cutover`.",
     "cutting_over": "Finish with `hermes-belay upgrade continue`, or go back with `upgrade rollback`.",
     "live": "`hermes-belay upgrade rollback` goes back, and keeps the messages written since.",
@@ -54,8 +53,16 @@ def status_of(home: Path) -> dict[str, Any]:
         "obstacle": obstacle,
         "drift": drift(home),
         "gateways": [asdict(gateway) for gateway in gateways],
-        "next": "Another hermes-belay command is at work; wait for it." if under_way else _NEXT[state],
+        "next": _WAIT if under_way else _next(state, obstacle),
     }
+
+
+def _next(state: str, obstacle: str | None) -> str:
+    """A refusal ends in its own way out."""
+    if obstacle is None:
+        return _NEXT[state]
+    way_out = obstacle.rpartition("; ")[2]
+    return f"{way_out[:1].upper()}{way_out[1:]}."
 
 
 def _state(upgrade: Upgrade | None) -> tuple[str, str | None]:
@@ -79,7 +86,7 @@ def _state(upgrade: Upgrade | None) -> tuple[str, str | None]:
 def _obstacle(stage: Stage) -> str | None:
     try:
         require_fresh(stage)
-    except NeedsOperator as refusal:
+    except (BadInput, NeedsOperator) as refusal:
         return str(refusal)
     return None
 

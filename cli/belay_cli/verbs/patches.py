@@ -82,9 +82,11 @@ def apply(
     """Commit patches to the live checkout: all of them, or none."""
     from belay_cli import patches_view
     from belay_upgrade import carry
+    from belay_upgrade.ledger import Ledger
 
-    folder = _checkout(home, checkout, python)
     with changing(resolve_home(home)):
+        Ledger(resolve_home(home)).require_at_rest()
+        folder = _checkout(home, checkout, python)
         applied = carry.apply_series(
             folder,
             series.expanduser() if series else carry.series_dir(),

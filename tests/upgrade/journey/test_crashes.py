@@ -1,6 +1,7 @@
 """The command is SIGKILLed at every step of a cutover and of a rollback."""
 
 import pytest
+from tests.in_process import belay
 from tests.upgrade.journey.world import BRISKLY, Chat, assert_killed, succeeded
 
 from belay_regression.sandbox import Bot
@@ -29,6 +30,8 @@ def test_a_cutover_and_a_rollback_that_are_killed_again_at_each_step_still_end_w
     kill(world, ["cutover", *BRISKLY], "cutting_over", CUTOVER_STEPS[0], "before")
     for step in CUTOVER_STEPS:
         kill(world, ["continue", "--yes"], "cutting_over", step, "after")
+    for verb in (["enable"], ["patches", "apply"]):
+        assert "was cut short" in belay(*verb, "--home", world.home, "--yes").err
     succeeded(world.upgrade("continue", "--yes"), "live")
 
     world.assert_runs(NEW)

@@ -88,7 +88,9 @@ def test_what_the_operator_did_after_the_cutover_survives_the_rollback(world):
     assert "# Raised after the upgrade." in world.config.read_text()
     assert world.git("show", f"{notes[0].split()[-1]}:README.md") == "a late edit"
     assert "agent.max_turns" in notes[1]
-    assert "the config changed after the gate" in world.status["obstacle"]
+    status = world.status
+    assert "the config changed after the gate" in status["obstacle"]
+    assert status["next"] == "Run `hermes-belay gate` again."
     pid = world.pid
     world.rollback()
     assert world.pid == pid

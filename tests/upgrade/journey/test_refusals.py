@@ -69,6 +69,10 @@ def test_a_missing_or_stale_verdict(world):
 def test_a_production_that_changed_after_staging(world):
     with with_line_added(world.checkout / "run_agent.py"):
         assert "was edited after staging (run_agent.py)" in refusal(world)
+        assert world.status["next"] == "Run `hermes-belay upgrade abort` and stage again."
+    (world.checkout / ".git/MERGE_HEAD").touch()
+    assert "git merge --abort" in world.status["next"]
+    (world.checkout / ".git/MERGE_HEAD").unlink()
     with with_package(world.checkout / "venv"):
         assert "packages changed after staging (late)" in refusal(world)
     world.git("commit", "--allow-empty", "--message", "A hotfix")
