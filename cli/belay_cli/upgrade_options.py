@@ -39,7 +39,8 @@ RestoreDatabase = Annotated[
 ]
 
 ServiceKind = Annotated[
-    str | None, _option("--service", _SWITCH, "systemd, launchd or process. Default: detected.", "KIND")
+    str | None,
+    _option("--service", _SWITCH, "Such as systemd, launchd or process. Default: detected.", "KIND"),
 ]
 StopCommand = Annotated[
     str | None, _option("--stop-command", _SWITCH, "Stops the gateway; {profile} is filled in.", "SHELL")

@@ -1,6 +1,7 @@
 """The plugin is copied into a Hermes home, where nothing else of ours is installed."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -49,10 +50,11 @@ def test_the_policy_has_no_input_output_or_clock():
 
 
 def test_only_the_host_reaches_hermes():
+    """An import of a name that begins with a dot stays inside the plugin."""
     reaching = {
         path.relative_to(PLUGIN).parts[0]
         for path in PLUGIN.rglob("*.py")
-        if "import_module(" in path.read_text() and path.name != "plugin_api.py"
+        if re.search(r'import_module\((?!f?"\.)', path.read_text()) and path.name != "plugin_api.py"
     }
     assert reaching == {"host"}
 

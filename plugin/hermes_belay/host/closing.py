@@ -61,7 +61,7 @@ def close(runtime: Runtime, turn: Turn, *, interrupted: bool = False, said: str 
         phases.pursue(runtime, ledger, turn.ending.nonce)
 
 
-def _exit_reason(turn: Turn, interrupted: bool, said: str) -> ExitReason:
+def _exit_reason(turn: Turn, interrupted: bool, said: str) -> str:
     if turn.ending and not (interrupted and turn.ending.status and not _is_shutdown()):
         return turn.ending.reason
     if interrupted:
@@ -79,7 +79,7 @@ def _exit_reason(turn: Turn, interrupted: bool, said: str) -> ExitReason:
     return ExitReason.FAILED if said else ExitReason.GUARDRAIL
 
 
-def _wind_up(runtime: Runtime, turn: Turn, reason: ExitReason) -> None:
+def _wind_up(runtime: Runtime, turn: Turn, reason: str) -> None:
     if reason == ExitReason.SUPPRESSED:
         return
     ledger = turn.ledger

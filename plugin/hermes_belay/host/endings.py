@@ -53,7 +53,7 @@ def after_yield(runtime: Runtime, turn: Turn, stop: Stop | None = None) -> Endin
     sequel, nonce = _arrange(runtime, turn, sequel, stored_as)
     text = turn.voice.milestone(checkpoint, sequel, turn.ledger.row.phases, stop.why if stop else "")
     own_reason = ExitReason.QUESTION if checkpoint.question else ExitReason.YIELDED
-    reason = ExitReason(stop.rule) if stop else own_reason
+    reason = stop.rule if stop else own_reason
     return Ending(_complete(turn, text), reason, _STATUSES.get(sequel, RequestStatus.DONE), nonce)
 
 
@@ -120,7 +120,7 @@ def _arrange(runtime: Runtime, turn: Turn, sequel: Sequel, stored_as: str | None
 
 
 def _report(runtime: Runtime, turn: Turn, stop: Stop, checkpoint: Checkpoint) -> Ending:
-    reason = ExitReason(stop.rule)
+    reason = stop.rule
     if reason in (ExitReason.DEAD_END, ExitReason.NOT_FOUND):
         turn.dead_ends.append(NotFound("", (), turn.ladder.attempts))
         checkpoint = replace(checkpoint, evidence=())  # they would name the same searches

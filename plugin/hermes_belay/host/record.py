@@ -8,7 +8,6 @@ from typing import Any
 
 from ..policy.calls import CHECKPOINT, Call
 from ..policy.results import Result
-from ..store.schema import ExitReason
 from ..store.turns import Row
 
 _COUNTERS = (
@@ -101,7 +100,7 @@ class Record:
         row = {"turn_id": self._row["id"], "step": step or self.steps, "at": time.time(), "applied": True}
         self._unwritten.append(("events", row | {"kind": kind, "name": name, **details}))
 
-    def ended(self, reason: ExitReason) -> None:
+    def ended(self, reason: str) -> None:
         self._row |= {"ended_at": time.time(), "exit_reason": reason}
 
     def _add_to_step(self, **amounts: float) -> None:

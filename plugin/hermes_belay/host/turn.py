@@ -13,7 +13,7 @@ from ..policy.rules import Stop
 from ..policy.saved_state import Checkpoint
 from ..policy.situation import Situation, Surface
 from ..settings import Mode, Settings
-from ..store.schema import ExitReason, RequestStatus
+from ..store.schema import RequestStatus
 from ..wording.inert import inert
 from ..wording.to_people import NotFound, Voice
 from . import hermes
@@ -37,7 +37,8 @@ class Ending:
     """The plugin's own answer. Hermes may ask for another step, and then gets the same."""
 
     text: str
-    reason: ExitReason
+    reason: str
+    """An `ExitReason`, or the name of a rule."""
     status: RequestStatus | None = None
     """What becomes of the request; None leaves it as it is."""
     nonce: str = ""

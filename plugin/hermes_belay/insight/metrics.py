@@ -9,6 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from ..policy.ladder import Action
+from ..policy.rules import IN_ORDER_OF_PRIORITY
+from ..policy.saved_state import Choice
 from ..store.reader import reading
 from ..store.schema import ExitReason
 from .figures import RUNNING
@@ -39,11 +42,12 @@ GAUGES = {
 }
 _SUMS = ("steps", "tool_calls", "tokens", "model_seconds", "tool_seconds")
 _MOST_PLATFORMS = 12
+_RULES = {rule.name for rule in IN_ORDER_OF_PRIORITY}
 _KNOWN: dict[str, Collection[str]] = {
-    "exit_reason": set(ExitReason),
-    "decision": {"finish", "delegate", "yield"},
-    "action": {"advise", "refuse", "end"},
-    "rule": {"request_budget", "reserve", "dead_end", "no_progress", "checkpoint", "batching"},
+    "exit_reason": {*ExitReason, *_RULES},
+    "decision": set(Choice),
+    "action": set(Action),
+    "rule": _RULES,
 }
 
 

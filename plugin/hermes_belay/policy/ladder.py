@@ -10,7 +10,7 @@ from ..settings import Mode
 from .calls import OUR_TOOLS, Call
 from .novelty import Novelty, Observation
 from .results import Result
-from .rules import IN_ORDER_OF_PRIORITY, DeadEnd, Rule, Stop
+from .rules import IN_ORDER_OF_PRIORITY, CheckpointDue, DeadEnd, Rule, Stop
 from .rules.dead_end import Attempt
 from .situation import Situation
 
@@ -90,8 +90,8 @@ class Ladder:
 
     def checkpoint_written(self) -> None:
         self.turn.streak = self.turn.steps_since_checkpoint = 0
-        self._refusers.discard("checkpoint")
-        del self._refused_steps["checkpoint"]
+        self._refusers.discard(CheckpointDue.name)
+        del self._refused_steps[CheckpointDue.name]
         for rule in self._rules:
             rule.answered()
 
@@ -115,14 +115,16 @@ class Ladder:
         return {
             **{rule.name: asdict(rule.memory) for rule in self._rules if rule.memory is not None},
             "seen": self._novelty.remembered,
-            "refused_steps": {name: n for name, n in self._refused_steps.items() if name != "checkpoint"},
+            "refused_steps": {
+                name: n for name, n in self._refused_steps.items() if name != CheckpointDue.name
+            },
             "reported_in_vain": self._reported_in_vain,
         }
 
     def _close_step(self) -> None:
         if any(seen.is_progress for seen in self._observed):
             # Where nothing is enforced, work goes on past a checkpoint that was never written.
-            self._refused_steps = Counter(checkpoint=self._refused_steps["checkpoint"])
+            self._refused_steps = Counter({CheckpointDue.name: self._refused_steps[CheckpointDue.name]})
             self._reported_in_vain = False
         self._refused_steps.update(self._refusers)
         self._reported_in_vain |= self._reported_this_step

@@ -1,28 +1,42 @@
-"""What starts and stops a gateway. A new service manager is one module here, named in `Service`."""
+"""What starts and stops a gateway. A new service manager is one module here, and is found by itself."""
 
-from typing import Annotated, get_args
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from belay_upgrade.install import Install, Profile
+from belay_upgrade.services.base import Manager
 from belay_upgrade.services.commands import Commands
 from belay_upgrade.services.launchd import Launchd
 from belay_upgrade.services.process import PlainProcess
 from belay_upgrade.services.systemd import Systemd
+from hermes_belay.discovery import subclasses_in
 
-# In the order in which they are asked whether a gateway is theirs.
-Service = Systemd | Launchd | PlainProcess | Commands
+_MANAGERS = sorted(subclasses_in(__name__, Manager), key=lambda manager: manager.rank)
+KINDS = [manager.kind for manager in _MANAGERS if manager is not Commands]
+
+if TYPE_CHECKING:
+    Service = Manager
+else:
+    Service = reduce(or_, _MANAGERS)
 StoredService = Annotated[Service, Field(discriminator="kind")]
-KINDS = [manager.kind for manager in get_args(Service) if manager is not Commands]
 
 
 def find_service(install: Install, profile: Profile, kind: str | None = None) -> Service | None:
     """What runs the profile's gateway or is trying to. None if nothing does."""
-    for manager in get_args(Service):
-        service: Service | None = manager.find(install, profile) if kind in (None, manager.kind) else None
-        if service:
-            return service
-    return None
+    found = (manager.find(install, profile) for manager in _MANAGERS if kind in (None, manager.kind))
+    return next(filter(None, found), None)
 
 
-__all__ = ["KINDS", "Commands", "Service", "StoredService", "find_service"]
+__all__ = [
+    "KINDS",
+    "Commands",
+    "Launchd",
+    "PlainProcess",
+    "Service",
+    "StoredService",
+    "Systemd",
+    "find_service",
+]

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import psutil
 
@@ -20,6 +20,9 @@ QUERY_SECONDS = 30
 
 class Manager(ABC):
     """A frozen dataclass with a `kind`, since it is kept in the journal. Failures are `ProgramFailed`."""
+
+    rank: ClassVar[int] = 50
+    """Lower ranks are asked first whether a gateway is theirs."""
 
     @classmethod
     def find(cls, install: Install, profile: Profile) -> Self | None:
@@ -35,6 +38,10 @@ class Manager(ABC):
 
     @abstractmethod
     def start(self, profile: Profile) -> None: ...
+
+    def caveats(self, profile: Profile) -> list[str]:
+        """What the operator should know before agreeing to a restart."""
+        return []
 
     def is_alive(self, profile: Profile) -> bool:
         """False if there is no point in waiting for the gateway any longer."""

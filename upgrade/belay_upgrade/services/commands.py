@@ -15,6 +15,8 @@ _PLACEHOLDER = "{profile}"
 
 @dataclass(frozen=True)
 class Commands(Manager):
+    rank = 100
+
     stop_command: str
     start_command: str
     kind: Literal["commands"] = "commands"

@@ -18,6 +18,8 @@ from belay_upgrade.waiting import wait_out
 
 @dataclass(frozen=True)
 class Launchd(Manager):
+    rank = 20
+
     domain: str
     label: str
     plist: Path

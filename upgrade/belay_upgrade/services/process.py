@@ -27,6 +27,8 @@ class _Variables:
 
 @dataclass(frozen=True)
 class PlainProcess(Manager):
+    rank = 90  # it would claim any gateway
+
     command: tuple[str, ...]
     folder: Path
     output: Path
@@ -55,6 +57,10 @@ class PlainProcess(Manager):
 
     def describe(self) -> str:
         return "plain process"
+
+    def caveats(self, profile: Profile) -> list[str]:
+        knows_variables = running_gateway(profile.home) or self.variables_file.exists()
+        return [] if knows_variables else ["it is down, so it gets this shell's environment variables"]
 
     def prepare(self, profile: Profile) -> None:
         if gateway := running_gateway(profile.home):

@@ -20,6 +20,8 @@ _AT_REST = ("inactive", "failed")
 
 @dataclass(frozen=True)
 class Systemd(Manager):
+    rank = 10
+
     unit: str
     user: bool
     file: Path | None = None

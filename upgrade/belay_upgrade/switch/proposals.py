@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from belay_upgrade.install import running_gateway
 from belay_upgrade.patience import Patience
-from belay_upgrade.services.process import PlainProcess
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch import preflight
@@ -34,11 +32,7 @@ class Proposal:
         for bot in self.journal.bots:
             platforms = ", ".join(bot.platforms) or "no platform"
             yield f"restart profile {bot.profile.name} ({bot.service.describe()}; {platforms})"
-            service = bot.service
-            if isinstance(service, PlainProcess) and not (
-                running_gateway(bot.profile.home) or service.variables_file.exists()
-            ):
-                yield "  it is down, so it gets this shell's environment variables"
+            yield from (f"  {caveat}" for caveat in bot.service.caveats(bot.profile))
         if not self.journal.bots:
             yield "no gateway is running, so none is started or checked"
 

@@ -7,6 +7,8 @@ from .base import ApiMode, Request
 
 
 class AnthropicMessages(ApiMode):
+    name = "anthropic_messages"
+
     def with_system(self, request: Request, text: str) -> Request:
         return request | {"system": self._extended(request.get("system"), text)}
 

@@ -17,6 +17,8 @@ _TOKEN_PARTS = (
 
 
 class ApiMode(ABC):
+    name: ClassVar[str]
+    """Hermes's own, as in `model.api_mode`."""
     transcript_key: ClassVar[str] = "messages"
     text_part: ClassVar[str] = "text"
 

@@ -8,6 +8,8 @@ from .base import ApiMode, Request
 
 
 class ChatCompletions(ApiMode):
+    name = "chat_completions"
+
     def with_system(self, request: Request, text: str) -> Request:
         first, *rest = request["messages"]
         if first.get("role") not in ("system", "developer"):

@@ -9,6 +9,7 @@ from .base import ApiMode, Request
 
 
 class Responses(ApiMode):
+    name = "codex_responses"
     transcript_key = "input"
     text_part = "input_text"
 

@@ -1,5 +1,6 @@
-"""One rule a file."""
+"""One rule a file. A new one is found by itself."""
 
+from ...discovery import subclasses_in
 from .base import Rule, Stop
 from .batching import Batching
 from .checkpoint import CheckpointDue
@@ -8,13 +9,18 @@ from .no_progress import NoProgress
 from .request_budget import RequestBudget
 from .reserve import Reserve
 
-IN_ORDER_OF_PRIORITY: tuple[type[Rule], ...] = (
-    RequestBudget,
-    Reserve,
-    DeadEnd,
-    NoProgress,
-    CheckpointDue,
-    Batching,
+IN_ORDER_OF_PRIORITY: tuple[type[Rule], ...] = tuple(
+    sorted(subclasses_in(__name__, Rule), key=lambda rule: rule.rank)
 )
 
-__all__ = ["IN_ORDER_OF_PRIORITY", "DeadEnd", "Rule", "Stop"]
+__all__ = [
+    "IN_ORDER_OF_PRIORITY",
+    "Batching",
+    "CheckpointDue",
+    "DeadEnd",
+    "NoProgress",
+    "RequestBudget",
+    "Reserve",
+    "Rule",
+    "Stop",
+]

@@ -20,6 +20,9 @@ class Stop:
 
 class Rule:
     name: ClassVar[str]
+    """Also the exit reason of a turn that it ends."""
+    rank: ClassVar[int] = 100
+    """Lower ranks are heard first."""
     gives_notice: ClassVar[bool] = True
     """It refuses nothing before one of its notes has reached the model."""
     memory: Any = None

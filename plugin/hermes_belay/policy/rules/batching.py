@@ -15,6 +15,7 @@ _SHORTEST_CLUE = 3
 
 class Batching(Rule):
     name = "batching"
+    rank = 60
 
     def __init__(self, turn: Situation) -> None:
         super().__init__(turn)

@@ -14,6 +14,7 @@ _YIELD = '"yield" to post a milestone and go on in a new turn with a fresh allow
 
 class CheckpointDue(Rule):
     name = "checkpoint"
+    rank = 50
     _due = False
     _passed_ratio = False
 

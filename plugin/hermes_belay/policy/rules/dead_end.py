@@ -37,6 +37,7 @@ class _Memory:
 
 class DeadEnd(Rule):
     name = "dead_end"
+    rank = 30
     memory: _Memory
 
     def __init__(self, turn: Situation) -> None:

@@ -31,6 +31,7 @@ class _Memory:
 
 class NoProgress(Rule):
     name = "no_progress"
+    rank = 40
     memory: _Memory
 
     def __init__(self, turn: Situation) -> None:

@@ -9,6 +9,7 @@ from .base import Rule, Stop
 
 class RequestBudget(Rule):
     name = "request_budget"
+    rank = 10
     gives_notice = False
     _overruled = False
 

@@ -8,6 +8,7 @@ RESERVED_STEPS = 3
 
 class Reserve(Rule):
     name = "reserve"
+    rank = 20
     _overruled = False
 
     def stop(self) -> Stop | None:
