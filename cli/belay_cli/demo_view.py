@@ -3,7 +3,6 @@
 import itertools
 import shlex
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from belay_regression.incidents import DELIVERABLES
 from belay_upgrade.carry import short
 from belay_upgrade.demo.story import Outcome
 from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.progress import Progress
 
 _ROWS = {
     "silent_drift": {
@@ -30,7 +30,7 @@ _ROWS = {
 }
 
 
-def announcer() -> Callable[[str], None]:
+def announcer() -> Progress:
     numbers, began = itertools.count(1), time.monotonic()
     return lambda title: output.progress(f"\n{next(numbers)}. {title}  [{time.monotonic() - began:.0f} s]")
 

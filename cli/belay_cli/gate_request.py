@@ -1,6 +1,6 @@
 """Turns the options of `gate` into a plan, for an install or for bare interpreters."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from belay_upgrade.config import read_config
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Install, find_install
 from belay_upgrade.ledger import Ledger
+from belay_upgrade.progress import Progress
 from belay_upgrade.threads import rekey_between
 
 
@@ -42,7 +43,7 @@ class GateRequest:
     def is_about_a_stage(self) -> bool:
         return not self.python and Ledger(self._install().home).pending is not None
 
-    def run(self, progress: Callable[[str], None]) -> Verdict:
+    def run(self, progress: Progress) -> Verdict:
         if self.python:
             return run_gate(self._adjusted(self._plan_without_stage()), progress)
         if (self.config or self.plugin or self.no_plugin) and self.is_about_a_stage():

@@ -15,5 +15,10 @@ Checkout = Annotated[Path | None, typer.Option("--checkout", help="Hermes's git 
 Python = Annotated[Path | None, typer.Option("--python", help="Hermes's interpreter, if not found.")]
 
 
+def in_panel(name: str, panel: str, help: str, metavar: str | None = None, min: int | None = None) -> object:
+    """An option that `--help` shows under a heading."""
+    return typer.Option(name, help=help, rich_help_panel=panel, metavar=metavar, min=min)
+
+
 def resolve_home(home: Path | None) -> Path:
     return (home or Path(os.environ.get("HERMES_HOME") or "~/.hermes")).expanduser().absolute()

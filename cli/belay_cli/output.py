@@ -21,6 +21,10 @@ def printable(value: object) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def say(message: str = "", style: str = "") -> None:
     """A line of the result, on stdout."""
     Console().print(Text(printable(message), style=style), soft_wrap=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from belay_cli import output
-from belay_cli.turn_view import counted
+from belay_cli.output import counted
 from hermes_belay.insight.what_if import ReplayedRun, refusal_rates
 from hermes_belay.policy.ladder import Action
 from hermes_belay.policy.rules import IN_ORDER_OF_PRIORITY

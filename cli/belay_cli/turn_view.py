@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from belay_cli import output
+from belay_cli.output import counted
 
 _HEADERS = ("#", "Started", "Steps", "Streak", "Tools", "Parallel", "Compr.", "Time", "Exit")
 _PATTERN_STYLES = {"productive": "green", "retrying": "yellow", "stalled": "yellow", "looping": "red"}
@@ -23,10 +24,6 @@ def show_turns(turns: Sequence[TurnJson], title: str) -> None:
 def show_skipped(malformed_rows: int) -> None:
     if malformed_rows:
         output.say(f"Skipped {counted(malformed_rows, 'malformed row')}.", "yellow")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _row(number: int, turn: TurnJson) -> list[object]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from belay_cli import carry_view
 from belay_cli.output import print_table, say
+from belay_upgrade.carry import short
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.ledger import Upgrade
 from belay_upgrade.rehearsal import Rehearsal
@@ -31,7 +32,7 @@ def report_stage(stage: Stage, *, as_json: bool) -> dict[str, Any]:
         _show_stage(stage)
     if carry.conflict:
         raise NeedsOperator(
-            f"{carry.conflict.sha[:10]} ({carry.conflict.subject}) conflicts in "
+            f"{short(carry.conflict.sha)} ({carry.conflict.subject}) conflicts in "
             f"{', '.join(dict.fromkeys(collision.path for collision in carry.conflict.collisions))}; "
             f"resolve it in {carry.clone}, then run `hermes-belay upgrade continue`",
             document,
@@ -84,7 +85,7 @@ def show_status(status: Mapping[str, Any]) -> None:
     say(f"Upgrade: {status['state'].replace('_', ' ')}{versions}{step}", "bold")
     if "checkout" in status:
         say(f"Stage: {status['stage_dir']}")
-        say(f"Checkout: Hermes {status['checkout_version']} ({status['checkout_commit'][:10]})")
+        say(f"Checkout: Hermes {status['checkout_version']} ({short(status['checkout_commit'])})")
     for gateway in status["gateways"]:
         healthy = (
             f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"

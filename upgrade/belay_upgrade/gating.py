@@ -11,6 +11,7 @@ from belay_upgrade.config import ConfigEdit, read_config
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Install, Profile, changing, running_gateway
 from belay_upgrade.ledger import Ledger
+from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal.changes import apply
 from belay_upgrade.staging.stage import Choices, Stage
 from belay_upgrade.staging.steps import continue_staging
@@ -26,7 +27,7 @@ from belay_upgrade.threads import rekey_between
 
 def gate_stage(
     install: Install,
-    progress: Callable[[str], None],
+    progress: Progress,
     adjust: Callable[[GatePlan], GatePlan] = lambda plan: plan,
 ) -> Verdict:
     """Brings the stage up to date first. Only the verdict of a complete run is kept for the cutover."""
@@ -50,7 +51,7 @@ def current_plan(install: Install) -> GatePlan:
     return _staged_plan(stage) if stage and stage.rehearsals else live_plan(install)
 
 
-def _brought_up_to_date(stage: Stage, progress: Callable[[str], None]) -> Stage:
+def _brought_up_to_date(stage: Stage, progress: Progress) -> Stage:
     if not stage.carry.conflict:
         continue_staging(stage, (), Choices(), progress)
     if stage.carry.conflict:

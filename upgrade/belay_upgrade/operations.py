@@ -11,6 +11,7 @@ from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Install, changing
 from belay_upgrade.ledger import Ledger, Upgrade
 from belay_upgrade.patience import Patience
+from belay_upgrade.progress import Progress
 from belay_upgrade.staging.layout import require_known_layout
 from belay_upgrade.staging.stage import Choices, Stage
 from belay_upgrade.staging.steps import continue_staging, start_staging
@@ -19,8 +20,6 @@ from belay_upgrade.switch.journal import Phase
 from belay_upgrade.switch.proposals import Proposal, propose_cutover, propose_resuming, propose_rollback
 from belay_upgrade.switch.runner import run_journal, withdraw
 from belay_upgrade.watch.processes import require_outside_hermes
-
-Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)

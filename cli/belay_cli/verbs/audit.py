@@ -6,7 +6,8 @@ import typer
 
 from belay_cli import filter_options as only
 from belay_cli import options, output
-from belay_cli.turn_view import counted, show_skipped, show_turns
+from belay_cli.output import counted
+from belay_cli.turn_view import show_skipped, show_turns
 
 
 def register(app: typer.Typer) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from belay_cli import filter_options as only
 from belay_cli import options, output
-from belay_cli.turn_view import counted
+from belay_cli.output import counted
 
 
 def register(app: typer.Typer) -> None:

@@ -7,6 +7,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 
+from ..policy.situation import ALERT_PERCENTAGES
 from ..wording.inert import inert
 from . import hermes
 from .turn import Turn
@@ -40,6 +41,14 @@ class Alerts:
         target = turn.settings.alerts.target
         if target and not _is_own_thread(target, row.origin):
             self._enqueue(target, name, sentence)
+
+    def sound_on_allowance(self, turn: Turn) -> None:
+        """As a step begins."""
+        used, allowance = turn.situation.used + 1, turn.situation.allowance
+        for percentage in ALERT_PERCENTAGES:
+            if allowance and turn.situation.steps_left is not None and used * 100 >= percentage * allowance:
+                what = f"a turn has used {percentage}% of its steps ({used} of {allowance})."
+                self.sound(turn, f"allowance_{percentage}", what)
 
     def flush(self) -> None:
         """For a process that is about to exit, such as a Kanban worker."""

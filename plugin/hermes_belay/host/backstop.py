@@ -1,17 +1,15 @@
 """The count of model calls, and what is left of the budget's enforcement when the rest has a fault."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..policy.spend import Spend, used_up
 from ..settings import Mode
 from ..store.schema import ExitReason, RequestStatus
 from ..wording import to_people
+from .hermes import Facts
 from .runtime import Runtime
 from .turn import Ending, Step, Turn
 
 
-def count_step(turn: Turn, facts: Mapping[str, Any]) -> None:
+def count_step(turn: Turn, facts: Facts) -> None:
     if facts["api_request_id"] == turn.step.id:  # a retry
         return
     turn.step = Step(facts["api_request_id"], facts["api_call_count"])
@@ -21,7 +19,7 @@ def count_step(turn: Turn, facts: Mapping[str, Any]) -> None:
         turn.grant.left -= 1
 
 
-def report_if_spent(runtime: Runtime, turn: Turn | None, facts: Mapping[str, Any]) -> str | None:
+def report_if_spent(runtime: Runtime, turn: Turn | None, facts: Facts) -> str | None:
     """Counts the step if it may go ahead. Without a turn, Hermes's own count of its steps has to do."""
     if turn is None:
         settings = runtime.configured().on(facts["platform"])

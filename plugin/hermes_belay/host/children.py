@@ -1,11 +1,11 @@
 """Subagents: each draws on its parent's request, within a grant."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..policy.situation import SMALLEST_MANAGED_ALLOWANCE, Surface
 from ..policy.spend import calls_to_delegate
 from . import hermes, private
+from .hermes import Facts
 from .ledger import Grant
 from .place import Place
 from .runtime import Runtime
@@ -14,7 +14,7 @@ from .turn import Turn
 _EXPECTED = 256
 
 
-def on_child_announced(runtime: Runtime, facts: Mapping[str, Any]) -> None:
+def on_child_announced(runtime: Runtime, facts: Facts) -> None:
     if not (parent := runtime.turn_of(facts["parent_turn_id"])):
         return
     with parent.ledger.lock:
@@ -28,7 +28,7 @@ def on_child_announced(runtime: Runtime, facts: Mapping[str, Any]) -> None:
         _give_up_on(runtime, session_id)
 
 
-def on_child_stopped(runtime: Runtime, facts: Mapping[str, Any]) -> None:
+def on_child_stopped(runtime: Runtime, facts: Facts) -> None:
     _give_up_on(runtime, facts["child_session_id"])
 
 

@@ -1,8 +1,6 @@
 """Finishes a turn's record, however it left the loop, and sets off what follows it."""
 
 import threading
-from collections.abc import Mapping
-from typing import Any
 
 from ..policy.situation import Surface
 from ..store import checkpoints, continuations
@@ -10,10 +8,9 @@ from ..store.continuations import State
 from ..store.schema import ExitReason, RequestStatus
 from ..wording import to_people
 from . import endings, interrupts, phases, private
+from .hermes import Facts
 from .runtime import Runtime
 from .turn import Cause, Turn
-
-Facts = Mapping[str, Any]
 
 
 def on_answer(runtime: Runtime, facts: Facts) -> str | None:

@@ -1,9 +1,13 @@
 """What we use of Hermes's public functions. Each is imported when it is needed, as Hermes itself does."""
 
 import json
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+Facts = Mapping[str, Any]
+"""What Hermes passes to a hook."""
 
 
 def version() -> str:

@@ -1,7 +1,7 @@
 """Registers the plugin with Hermes."""
 
 import atexit
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any
 
@@ -21,10 +21,9 @@ from . import (
     tools,
     watchdog,
 )
+from .hermes import Facts
 from .runtime import Runtime
 from .tool_schemas import SCHEMAS, TOOLSET
-
-Facts = Mapping[str, Any]
 
 HOOKS: dict[str, Callable[[Runtime, Facts], object]] = {
     "pre_llm_call": opening.on_turn_start,

@@ -2,9 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any
 
 from ..policy.ladder import Ladder
 from ..policy.rules import Stop
@@ -14,13 +12,12 @@ from ..store import checkpoints
 from ..store.schema import ExitReason, RequestStatus
 from ..wording import to_model, to_people
 from . import children, hermes, private
+from .hermes import Facts
 from .joining import Joined, join, new_request
 from .place import Place, place_of
 from .record import Record
 from .runtime import Runtime
 from .turn import Cause, Ending, Turn
-
-Facts = Mapping[str, Any]
 
 
 def on_turn_start(runtime: Runtime, facts: Facts) -> dict[str, str] | None:

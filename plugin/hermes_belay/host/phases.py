@@ -1,8 +1,6 @@
 """Starts a request's next phase once its thread is idle, and gives way to people."""
 
 import time
-from collections.abc import Mapping
-from typing import Any
 
 from ..store import checkpoints, continuations
 from ..store.continuations import State
@@ -11,6 +9,7 @@ from ..store.writer import Unavailable
 from ..wording import to_model, to_people
 from . import hermes, private, slack_blocks
 from .chat import Chat
+from .hermes import Facts
 from .ledger import Ledger
 from .runtime import Runtime
 
@@ -46,7 +45,7 @@ def call_off(runtime: Runtime, ledger: Ledger, status: RequestStatus) -> None:
         ledger.sync()
 
 
-def on_inbound_message(runtime: Runtime, facts: Mapping[str, Any]) -> None:
+def on_inbound_message(runtime: Runtime, facts: Facts) -> None:
     """Commands start no turn, so they are seen only here: before Hermes has checked who sent them."""
     event, runner = facts["event"], facts["gateway"]
     if event.get_command() not in _ENDING_COMMANDS or not private.is_authorised(runner, event.source):

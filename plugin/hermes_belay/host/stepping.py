@@ -2,8 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from ..policy.calls import OUR_TOOLS, read_call
 from ..policy.rules import Stop
@@ -14,12 +13,10 @@ from ..store.schema import ExitReason
 from ..wording import to_model
 from . import backstop, endings, interrupts, kanban, opening, private
 from .api_modes import API_MODES, ApiMode, Request, tokens_of
+from .hermes import Facts
 from .runtime import Runtime
 from .turn import Turn
 
-Facts = Mapping[str, Any]
-
-_ALERT_PERCENTAGES = (70, 90)
 # How Hermes 0.19 folds a person's message into a running turn.
 _PERSON_CUT_IN = ("[OUT-OF-BAND USER MESSAGE", "[This response was interrupted by a user correction.]")
 
@@ -121,16 +118,8 @@ def _decide(runtime: Runtime, turn: Turn, facts: Facts) -> None:
     parts = [*shown, *decision.notes]
     backstop.count_step(turn, facts)
     turn.step.note = to_model.note(parts, turn.situation) if parts else ""
-    _alert_on_allowance(runtime, turn)
+    runtime.alerts.sound_on_allowance(turn)
     turn.ledger.sync()
-
-
-def _alert_on_allowance(runtime: Runtime, turn: Turn) -> None:
-    used, allowance = turn.situation.used + 1, turn.situation.allowance
-    for percentage in _ALERT_PERCENTAGES:
-        if allowance and turn.situation.steps_left is not None and used * 100 >= percentage * allowance:
-            what = f"a turn has used {percentage}% of its steps ({used} of {allowance})."
-            runtime.alerts.sound(turn, f"allowance_{percentage}", what)
 
 
 def _edited(turn: Turn, mode: ApiMode, request: Request) -> Request:

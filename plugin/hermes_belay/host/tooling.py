@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from ..policy.calls import OUR_TOOLS, Call, read_call
@@ -12,10 +12,9 @@ from ..store.requests import Link
 from ..wording import to_model
 from . import interrupts, kanban
 from .causes import WORK_ID
+from .hermes import Facts
 from .runtime import Runtime
 from .turn import Turn
-
-Facts = Mapping[str, Any]
 
 _STARTS_WORK = ("delegate_task", "kanban_create", "terminal")
 _STARTED_WORK = re.compile(rf'"(?:delegation|session|task)_id": "({WORK_ID.pattern})"')

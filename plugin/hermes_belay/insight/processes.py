@@ -1,11 +1,11 @@
 """The living processes that have the plugin loaded, and what each has found out about its Hermes."""
 
-import json
 import sqlite3
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..store.liveness import is_alive
+from .stored_values import as_object
 
 
 class LoadedPlugin(NamedTuple):
@@ -26,16 +26,9 @@ def loaded_plugins(db: sqlite3.Connection, root_home: Path) -> list[LoadedPlugin
         "pid + 0, profile, plugin_version, hermes_version, started_at + 0, probes, reachable, faults + 0"
     )
     return [
-        LoadedPlugin(pid, profile, ours, theirs, started_at, _object(probes), _object(reachable), faults)
+        LoadedPlugin(pid, profile, ours, theirs, started_at, as_object(probes), as_object(reachable), faults)
         for name, pid, profile, ours, theirs, started_at, probes, reachable, faults in db.execute(
             f"SELECT id, {columns} FROM processes ORDER BY started_at"
         )
         if is_alive(root_home, str(name))
     ]
-
-
-def _object(text: Any) -> dict[str, Any]:
-    try:
-        return dict(json.loads(text))
-    except (TypeError, ValueError):
-        return {}

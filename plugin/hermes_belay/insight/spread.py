@@ -5,9 +5,11 @@ import time
 from collections import Counter
 from typing import Any
 
+from ..policy.situation import ALERT_PERCENTAGES
+
 _HOUR, _DAY, _WEEK = 3600, 86_400, 604_800
 _MOST_PERIODS = 120
-MARKS = (0.7, 0.9)
+MARKS = tuple(percentage / 100 for percentage in ALERT_PERCENTAGES)
 """Shares of the allowance at which the plugin alerts."""
 
 

@@ -7,6 +7,8 @@ from ..settings import Settings
 from .spend import Spend
 
 SMALLEST_MANAGED_ALLOWANCE = 10
+ALERT_PERCENTAGES = (70, 90)
+"""Of the allowance."""
 
 
 class Surface(StrEnum):

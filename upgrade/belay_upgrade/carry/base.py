@@ -11,8 +11,8 @@ from belay_upgrade.carry.commits import short
 from belay_upgrade.carry.git import Git
 from belay_upgrade.carry.recorded import known_base, sure_base
 from belay_upgrade.carry.remotes import Upstream, remotes
-from belay_upgrade.carry.result import Progress
 from belay_upgrade.errors import BadInput
+from belay_upgrade.progress import Progress
 
 _DAY = 24 * 60 * 60
 _WIDENING_DAYS = (30, 365)

@@ -15,10 +15,11 @@ from belay_upgrade.carry.flatten import own_commits
 from belay_upgrade.carry.git import Git, require_recent
 from belay_upgrade.carry.our_patches import patch_commits
 from belay_upgrade.carry.remotes import find_upstream
-from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request
+from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Request
 from belay_upgrade.carry.sparse import narrow
 from belay_upgrade.carry.target import looking_up, version_at
 from belay_upgrade.errors import BadInput
+from belay_upgrade.progress import Progress
 
 _EDITS_SUBJECT = "Keep the install's uncommitted edits"
 

@@ -1,15 +1,15 @@
 """What a carry is asked to do, and its record: the one document that is stored, resumed from and printed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from belay_upgrade.errors import BadInput
+from belay_upgrade.progress import Progress as Progress
 
 FORMAT = 1
-Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,11 @@ from belay_upgrade.carry.production import open_checkout
 from belay_upgrade.carry.range_diff import range_diff
 from belay_upgrade.carry.record import load, save
 from belay_upgrade.carry.replay import replay, reset
-from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Progress, Request, Status
+from belay_upgrade.carry.result import CarriedCommit, Carry, Origin, Request, Status
 from belay_upgrade.carry.series import write_series
 from belay_upgrade.carry.switch import publish, save_rescue_ref
 from belay_upgrade.errors import BadInput, NeedsOperator
+from belay_upgrade.progress import Progress
 
 CLONE = "hermes-agent"
 

@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,8 +11,9 @@ from packaging.version import InvalidVersion, Version
 from belay_upgrade.carry.clone import UPSTREAM, FetchFailed, add_remote, ask_remote, fetch
 from belay_upgrade.carry.git import Git
 from belay_upgrade.carry.problems import KNOWN_PICKS
-from belay_upgrade.carry.result import Progress
 from belay_upgrade.errors import BadInput
+from belay_upgrade.install.discovery import version_in
+from belay_upgrade.progress import Progress
 
 # Only where to look first: a tag counts if its pyproject.toml agrees.
 _LIKELY_TAGS = {
@@ -28,11 +28,7 @@ _COMMIT_ID = re.compile(r"[0-9a-f]{7,40}")
 
 
 def version_at(git: Git, commit: str) -> str | None:
-    try:
-        project = tomllib.loads((git.text(commit, "pyproject.toml") or "").removeprefix("\ufeff"))["project"]
-        return str(project["version"]) if project["name"] == "hermes-agent" else None
-    except (KeyError, ValueError):
-        return None
+    return version_in(git.text(commit, "pyproject.toml") or "")
 
 
 class Names:

@@ -1,10 +1,10 @@
 """The two incidents, and what is measured in them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 from belay_regression.incidents import DeletedMessage, Drift, deleted_message, silent_drift
 from belay_regression.sandbox import Bot
+from belay_upgrade.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Incidents:
         return {field.name: _figures(getattr(self, field.name)) for field in fields(self)}
 
 
-def play_incidents(bot: Bot, progress: Callable[[str], None]) -> Incidents:
+def play_incidents(bot: Bot, progress: Progress) -> Incidents:
     progress("Silent drift: one message asks for seven deliverables, which take more than 150 steps")
     drift = silent_drift(bot)
     progress(f"  {_ending(drift)}")

@@ -1,7 +1,7 @@
 """The demo's acts. Each calls what the command of the same name calls."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,11 +19,11 @@ from belay_upgrade.enable import plan_enable
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Install, find_install
 from belay_upgrade.patience import Patience
+from belay_upgrade.progress import Progress
 from belay_upgrade.staging.stage import Choices, Stage
 from belay_upgrade.switch.fleet import Control
 from belay_upgrade.switch.proposals import Proposal
 
-Progress = Callable[[str], None]
 _CONFIG = {"agent": {"max_turns": 150}}
 _FIRST_ANSWER = "Noted: the release is called Heron."
 _SOAK_SECONDS = 3

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,14 @@ from uv import find_uv_bin
 from belay_upgrade.environment.inventory import Inventory, Package, versions
 from belay_upgrade.install.venv import python_of
 from belay_upgrade.programs import ProgramFailed, run_program
+from belay_upgrade.progress import Progress
 
 # Hermes's `all` leaves Slack out, and installs it from the network when the gateway first needs it.
 _ALWAYS = ("slack",)
 
 
 def build_venv(
-    source: Path, venv: Path, base_python: Path, inventory: Inventory, progress: Callable[[str], None]
+    source: Path, venv: Path, base_python: Path, inventory: Inventory, progress: Progress
 ) -> list[str]:
     """Returns notes for the operator. Raises `ProgramFailed`."""
     project = tomllib.loads((source / "pyproject.toml").read_text(encoding="utf-8"))["project"]

@@ -2,19 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 from belay_upgrade.carry.git import Git
 from belay_upgrade.errors import BadInput
 from belay_upgrade.programs import run_program
+from belay_upgrade.progress import Progress
 
 _MODULES = "node_modules"
 _BUNDLES = {"web": "hermes_cli/web_dist", "ui-tui": "ui-tui/dist"}
 _QUIET = ["--no-fund", "--no-audit", "--progress=false"]
 
 
-def build_node_assets(live: Path, staged: Path, home: Path, progress: Callable[[str], None]) -> list[str]:
+def build_node_assets(live: Path, staged: Path, home: Path, progress: Progress) -> list[str]:
     """Returns the folders that were built, relative to the checkout. Raises `ProgramFailed`."""
     bundled = [
         name for name, bundle in _BUNDLES.items() if _is_built(live, bundle) and _has_project(staged, name)

@@ -52,9 +52,17 @@ def find_install(home: Path, checkout: Path | None = None, python: Path | None =
 
 def source_version(checkout: Path) -> str | None:
     try:
-        project = tomllib.loads((checkout / "pyproject.toml").read_text(encoding="utf-8-sig"))["project"]
+        return version_in((checkout / "pyproject.toml").read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return None
+
+
+def version_in(pyproject: str) -> str | None:
+    """None unless the project is Hermes."""
+    try:
+        project = tomllib.loads(pyproject.removeprefix("\ufeff"))["project"]
         return str(project["version"]) if project["name"] == HERMES else None
-    except (OSError, KeyError, ValueError):
+    except (KeyError, ValueError):
         return None
 
 

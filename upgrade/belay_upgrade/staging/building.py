@@ -1,6 +1,5 @@
 """Builds the carried commit."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from belay_upgrade.environment.build import build_venv
@@ -11,6 +10,7 @@ from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import run_snippet
 from belay_upgrade.install.snippet import SnippetFailed
 from belay_upgrade.programs import ProgramFailed
+from belay_upgrade.progress import Progress
 from belay_upgrade.staging.stage import Build, Stage
 from belay_upgrade.threads import scheme_of
 
@@ -19,7 +19,7 @@ _THEN = "production is untouched; fix the cause, then run `hermes-belay upgrade 
 _IMPORTS = "import gateway.run, hermes_constants, slack_bolt; result = hermes_constants.__file__"
 
 
-def build(stage: Stage, progress: Callable[[str], None]) -> Build:
+def build(stage: Stage, progress: Progress) -> Build:
     clone, packages = stage.clone, versions(stage.live_venv)
     try:
         base_python = _base_python(stage.live_venv) or stage.install.python.resolve()
@@ -40,7 +40,7 @@ def build(stage: Stage, progress: Callable[[str], None]) -> Build:
     return Build(stage.carry.head, packages, assets, scheme_of(stage.install.python), new_scheme, notes)
 
 
-def _node_assets(stage: Stage, progress: Callable[[str], None]) -> list[str]:
+def _node_assets(stage: Stage, progress: Progress) -> list[str]:
     if stage.choices.skip_node:
         return []
     try:

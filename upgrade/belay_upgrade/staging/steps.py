@@ -1,19 +1,19 @@
 """The steps of staging. Each is skipped if its result still holds, so any of them can be cut short."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from belay_upgrade import carry as carrying
 from belay_upgrade.database import STATE_DB, size_of
 from belay_upgrade.disk import MEGABYTE, require_space, tree_size
 from belay_upgrade.environment.inventory import versions
 from belay_upgrade.install import Install
+from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal import rehearse
 from belay_upgrade.rehearsal.profile import config_digest
 from belay_upgrade.staging.building import build
 from belay_upgrade.staging.stage import Choices, Stage
 from belay_upgrade.threads import find_teams
 
-Progress = Callable[[str], None]
 _CLONE_BYTES = 500 * MEGABYTE
 
 

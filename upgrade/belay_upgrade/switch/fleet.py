@@ -1,12 +1,13 @@
 """Finds, stops, starts and watches the gateways of all profiles together."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Install, Profile, running_gateway
 from belay_upgrade.programs import ProgramFailed
+from belay_upgrade.progress import Progress
 from belay_upgrade.services import Commands, Service, find_service
 from belay_upgrade.services.base import STOP_SECONDS, announce_stop
 from belay_upgrade.switch.journal import Bot
@@ -48,7 +49,7 @@ def _service(install: Install, profile: Profile, control: Control, before: Bot |
     return find_service(install, profile, control.kind) or (before.service if before else None)
 
 
-def wait_for_idle(install: Install, timeout_seconds: float, progress: Callable[[str], None]) -> str | None:
+def wait_for_idle(install: Install, timeout_seconds: float, progress: Progress) -> str | None:
     """Returns what is still going on when the time is up."""
     told = set()
 

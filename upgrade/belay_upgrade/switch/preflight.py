@@ -60,7 +60,7 @@ def require_way_back(stage: Stage, *, restoring_database: bool) -> None:
     if not can_swap_back(stage):
         raise NeedsOperator(
             f"the old environment is gone from {stage.parking}; go back with "
-            f"`hermes-belay upgrade run --to {stage.carry.base[:10]}`"
+            f"`hermes-belay upgrade run --to {carrying.short(stage.carry.base)}`"
         )
     for profile in stage.install.profiles:
         ConfigEdit(profile.config_path)

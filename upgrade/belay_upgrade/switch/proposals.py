@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from belay_upgrade.carry import short
 from belay_upgrade.patience import Patience
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.verdict import load_verdict
@@ -19,7 +20,10 @@ class Proposal:
 
     def describe(self) -> list[str]:
         carry, forward = self.stage.carry, self.journal.phase is Phase.CUTTING_OVER
-        ends = [f"{carry.from_version} ({carry.old_head[:10]})", f"{carry.to_version} ({carry.head[:10]})"]
+        ends = [
+            f"{carry.from_version} ({short(carry.old_head)})",
+            f"{carry.to_version} ({short(carry.head)})",
+        ]
         start, goal = ends if forward else ends[::-1]
         verb = "Cut over" if forward else "Roll back"
         details = [*self._gateways(), *(self._edits() if forward else self._restores())]

@@ -2,18 +2,18 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.programs import ProgramFailed
+from belay_upgrade.progress import Progress
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.switch import fleet
 from belay_upgrade.switch.journal import Journal, Phase, save_journal
 from belay_upgrade.switch.steps import CUTOVER, ROLLBACK, Step, Steps
 
-Progress = Callable[[str], None]
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _IDLE_SECONDS_AFTER_FAILURE = 30
 

@@ -9,6 +9,7 @@ from belay_upgrade.disk import reserve_space
 from belay_upgrade.environment.bytecode import install_bytecode
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Profile
+from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal import Change
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.switch import fleet, parking, settings
@@ -22,7 +23,7 @@ from belay_upgrade.threads import Scheme, Teams, find_teams, rekey
 class Steps:
     stage: Stage
     journal: Journal
-    progress: Callable[[str], None]
+    progress: Progress
 
     def prepare(self) -> None:
         for snapshot in self._snapshots():
@@ -110,7 +111,9 @@ class Steps:
         carry = self.stage.carry
         expected = carry.head if self.journal.phase is Phase.CUTTING_OVER else carry.old_head
         if self.journal.code_touched and (head := carrying.head_of(self.stage.checkout)) != expected:
-            raise NeedsOperator(f"{self.stage.checkout} is at {head[:10]} and should be at {expected[:10]}")
+            raise NeedsOperator(
+                f"{self.stage.checkout} is at {carrying.short(head)} and should be at {carrying.short(expected)}"
+            )
         fleet.require_running_from(self.stage.install, self.journal.bots)
         if self.journal.bots:
             self.journal.downtime_seconds = round(time.time() - self.journal.stopped_at, 1)

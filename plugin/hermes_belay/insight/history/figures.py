@@ -6,11 +6,10 @@ from typing import Any
 
 from ...policy.calls import CHECKPOINT, read_call
 from ...policy.results import read_result
+from ...policy.saved_state import Choice
 from ..figures import Turn
 from ..pattern import SeenCall, read_steps
 from .splitting import HistoryTurn
-
-_DECISIONS = ("finish", "delegate", "yield")
 
 
 def figures_of(turn: HistoryTurn, results: list[dict[str, str]], profile: str) -> Turn:
@@ -53,7 +52,7 @@ def _checkpoints(turn: HistoryTurn) -> Iterator[dict[str, Any]]:
         for call in step.calls:
             if call.name == CHECKPOINT:
                 decision = read_call(call.name, call.arguments).arguments.get("decision")
-                yield {"step": number, "decision": decision if decision in _DECISIONS else None}
+                yield {"step": number, "decision": decision if decision in list(Choice) else None}
 
 
 def _seen_calls(turn: HistoryTurn, results: list[dict[str, str]]) -> Iterator[SeenCall]:

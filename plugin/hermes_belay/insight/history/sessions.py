@@ -1,10 +1,11 @@
 """Session rows, and the chains that compression makes of them."""
 
-import json
 import math
 import sqlite3
 from collections import defaultdict
 from typing import Any, NamedTuple
+
+from ..stored_values import as_object
 
 _QUERY = """
 SELECT id, source, parent_session_id, started_at, ended_at, end_reason, model_config, api_call_count
@@ -69,7 +70,7 @@ def _session(
     calls = 0 if calls is None else calls
     if not (isinstance(name, str) and is_time(started) and isinstance(calls, int) and calls >= 0):
         return None
-    facts = _object(config)
+    facts = as_object(config)
     limit = facts.get("max_iterations")
     return Session(
         id=name,
@@ -83,11 +84,3 @@ def _session(
         is_delegate="_delegate_from" in facts,
         is_branch="_branched_from" in facts,
     )
-
-
-def _object(text: Any) -> dict[str, Any]:
-    try:
-        value = json.loads(text or "{}")
-    except (TypeError, ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
