@@ -1,39 +1,18 @@
-"""A verdict on the terminal and in files."""
+"""A verdict on the terminal."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from belay_cli import output, saving
-from belay_upgrade.errors import BadInput
+from belay_cli import output
+from belay_cli.gate_files import ReportFiles as ReportFiles  # released under this name
 
 if TYPE_CHECKING:
     from belay_regression.gate import Scenario, ScenarioResult, Verdict
 
 _MOST_DETAILS = 3
-
-
-@dataclass(frozen=True)
-class ReportFiles:
-    junit: Path | None
-    markdown: Path | None
-
-    def __post_init__(self) -> None:
-        """Finding out after the run would cost the operator minutes."""
-        for path in (each.expanduser() for each in (self.junit, self.markdown) if each):
-            if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-                raise BadInput(f"cannot write {path}; name a file in a writable folder")
-
-    def save(self, verdict: "Verdict") -> None:
-        from belay_regression.gate import reports
-
-        for path, render in ((self.junit, reports.junit), (self.markdown, reports.markdown)):
-            if path:
-                saving.save(path, render(verdict).encode(), 0o644)
 
 
 def show_list(scenarios: Sequence["Scenario"], *, as_json: bool) -> None:

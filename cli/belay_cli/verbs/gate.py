@@ -44,6 +44,7 @@ def gate(
     By default the staged upgrade runs against the live Hermes. With --python it needs no install.
     """
     from belay_cli import gate_view
+    from belay_cli.gate_files import ReportFiles
     from belay_cli.gate_request import GateRequest, parse_waivers
 
     request = GateRequest(
@@ -64,7 +65,7 @@ def gate(
     if list_only:
         gate_view.show_list(request.list_scenarios(), as_json=as_json)
         return
-    files = gate_view.ReportFiles(junit, markdown)
+    files = ReportFiles(junit, markdown)
     staged = request.is_about_a_stage()
     verdict = request.run(output.progress)
     files.save(verdict)

@@ -17,8 +17,12 @@ def hold_life_sign(root_home: Path, process_id: str) -> IO[bytes]:
 
 
 def is_alive(root_home: Path, process_id: str) -> bool:
+    return is_locked(lock_path(root_home, process_id))
+
+
+def is_locked(path: Path) -> bool:
     try:
-        with lock_path(root_home, process_id).open("rb") as handle:
+        with path.open("rb") as handle:
             fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True

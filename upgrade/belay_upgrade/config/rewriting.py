@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 
 from belay_upgrade.config.outline import Node, outline
-from belay_upgrade.config.splicing import Splicer, inline
+from belay_upgrade.config.rendering import inline
+from belay_upgrade.config.splicing import Splicer
 
 _MAX_SPLICES = 200
 

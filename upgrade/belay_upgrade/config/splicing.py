@@ -3,12 +3,10 @@
 import re
 from typing import Any
 
-import yaml
-
 from belay_upgrade.config.outline import Node
+from belay_upgrade.config.rendering import block, inline
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
-_UNWRAPPED = 1 << 30
 
 
 class Splicer:
@@ -24,12 +22,12 @@ class Splicer:
         rest = self._splice(root.start, root.end, "") if root else self.text
         if rest and not rest.endswith(("\n", "\r")):
             rest += self._newline
-        return rest + "".join(line + self._newline for line in _block(content))
+        return rest + "".join(line + self._newline for line in block(content))
 
     def add_entry(self, mapping: Node, key: Any, value: Any) -> str:
         if mapping.flow:
             return self._add_inline(mapping, inline({key: value})[1:-1])
-        return self._add_lines(mapping.end, self._column(mapping.children[0].start), _block({key: value}))
+        return self._add_lines(mapping.end, self._column(mapping.children[0].start), block({key: value}))
 
     def add_item(self, sequence: Node, item: Any) -> str:
         if sequence.flow:
@@ -60,7 +58,7 @@ class Splicer:
         if value and isinstance(value, dict) and not parent.flow and not anchor:
             start = max(colon, len(self.text[: old.start].rstrip(" \t")))
             emptied = Splicer(self._splice(start, max(start, old.end), ""))
-            return emptied._add_lines(start, self._column(key.start) + 2, _block(value))
+            return emptied._add_lines(start, self._column(key.start) + 2, block(value))
         if old.start == old.end:
             return self._splice(colon, colon, f" {inline(value)}")
         return self.replace_text(old, anchor + inline(value))
@@ -102,26 +100,3 @@ class Splicer:
 
     def _splice(self, start: int, end: int, text: str) -> str:
         return self.text[:start] + text + self.text[end:]
-
-
-class _OneLineDumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
-
-
-def inline(value: Any) -> str:
-    options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": _UNWRAPPED}
-    return str(yaml.dump([value], Dumper=_OneLineDumper, default_flow_style=True, **options)).strip()[1:-1]
-
-
-def _block(mapping: dict[Any, Any]) -> list[str]:
-    lines = []
-    for key, value in mapping.items():
-        if value and isinstance(value, dict):
-            lines += [f"{inline(key)}:", *(f"  {line}" for line in _block(value))]
-        else:
-            lines.append(f"{inline(key)}: {inline(value)}")
-    return lines

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from belay_upgrade.config.splicing import inline
+from belay_upgrade.config.rendering import inline
 from belay_upgrade.doctor.checks import OF_EACH_PROFILE, OF_THE_INSTALL
 from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
 from belay_upgrade.doctor.subject import Bot, Hermes

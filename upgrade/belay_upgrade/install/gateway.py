@@ -1,12 +1,13 @@
 """Whether a profile's gateway is running. Its state file says "running" long after it has died."""
 
-import fcntl
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
+
+from hermes_belay.store.liveness import is_locked
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def running_gateway(profile_home: Path) -> Gateway | None:
         process = psutil.Process(int(record["pid"]))
         # Trying the lock takes it for an instant, which would fail a gateway that is just starting.
         # So it is tried only once a living process has written its pid there.
-        if process.status() == psutil.STATUS_ZOMBIE or not _is_locked(lock):
+        if process.status() == psutil.STATUS_ZOMBIE or not is_locked(lock):
             return None
         script = Path((record.get("argv") or [""])[0])
         command = tuple(process.cmdline())
@@ -46,14 +47,3 @@ def read_record(path: Path) -> dict[str, Any]:
     except (FileNotFoundError, ValueError):
         return {}
     return record if isinstance(record, dict) else {}
-
-
-def _is_locked(path: Path) -> bool:
-    try:
-        with path.open("rb") as handle:
-            fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False

@@ -111,9 +111,8 @@ class Steps:
         carry = self.stage.carry
         expected = carry.head if self.journal.phase is Phase.CUTTING_OVER else carry.old_head
         if self.journal.code_touched and (head := carrying.head_of(self.stage.checkout)) != expected:
-            raise NeedsOperator(
-                f"{self.stage.checkout} is at {carrying.short(head)} and should be at {carrying.short(expected)}"
-            )
+            found, wanted = carrying.short(head), carrying.short(expected)
+            raise NeedsOperator(f"{self.stage.checkout} is at {found} and should be at {wanted}")
         fleet.require_running_from(self.stage.install, self.journal.bots)
         if self.journal.bots:
             self.journal.downtime_seconds = round(time.time() - self.journal.stopped_at, 1)

@@ -1,28 +1,20 @@
-"""Durable delegation: a card on Hermes's Kanban board, whose worker draws on the same request."""
+"""Makes a card, whose worker draws on the same request."""
 
 import inspect
 import json
-import time
-from collections.abc import Collection
 from contextlib import closing
 from importlib import import_module
 from typing import Any
 
-from ..policy.calls import Call
-from ..policy.saved_state import Checkpoint
-from ..policy.situation import Surface
-from ..policy.spend import spawn_obstacle
-from ..settings import Mode, parse_settings, settings_in
-from ..store import requests
-from ..store.requests import Link
-from ..store.schema import ExitReason
-from ..wording import to_model
-from . import hermes
-from .place import kanban_task
-from .runtime import Runtime
-from .turn import Turn
-
-CLOSING_TOOLS = ("kanban_complete", "kanban_block")
+from ...policy.saved_state import Checkpoint
+from ...policy.spend import spawn_obstacle
+from ...settings import Mode, parse_settings, settings_in
+from ...store import requests
+from ...store.requests import Link
+from ...wording import to_model
+from .. import hermes
+from ..runtime import Runtime
+from ..turn import Turn
 
 _ATTEMPTS = 2
 _TITLE_CHARACTERS = 80
@@ -55,26 +47,6 @@ def delegate(runtime: Runtime, turn: Turn, checkpoint: Checkpoint, *, is_stored:
         "task": task_id,
         "next": f"A worker does next_step, and its result goes to {goes_to}. Do not wait for it.",
     }
-
-
-def closing_of_card(turn: Turn, offered: Collection[str]) -> tuple[str, dict[str, str]] | None:
-    """The call that a worker still owes the board before it answers; else its task would be retried."""
-    if turn.surface != Surface.KANBAN or turn.card_is_closed or not turn.ending:
-        return None
-    turn.card_is_closed = True
-    is_complete = (
-        turn.ending.reason == ExitReason.YIELDED and turn.checkpoint and not turn.checkpoint.has_work_left
-    )
-    tool, key = ("kanban_complete", "summary") if is_complete else ("kanban_block", "reason")
-    return (tool, {key: turn.ending.text}) if tool in offered else None
-
-
-def card_closed(runtime: Runtime, turn: Turn, call: Call) -> None:
-    if turn.surface != Surface.KANBAN or call.arguments.get("task_id") not in (None, "", kanban_task()):
-        return
-    turn.card_is_closed = True
-    if call.tool == "kanban_block" and (link := runtime.ledgers.link_of(kanban_task())):
-        runtime.ledgers.link(kanban_task(), Link(link.request_id, link.turn_id, time.time()))
 
 
 def _profile_obstacle(profile: str) -> str:
