@@ -76,7 +76,8 @@ def _pytest(session: nox.Session, marks: str) -> None:
     _install(session, "tests")
     builds = [f"--hermes-python={_hermes(session, version)}" for version in (OLD_HERMES, NEW_HERMES)]
     # More workers than the two cores of CI, since many tests wait for Hermes's own timers.
-    session.run("pytest", "-n", "3", "--dist", "loadfile", "-m", marks, *builds, *session.posargs)
+    sharing = ("-n", "3", "--dist", "loadgroup", "--no-loadscope-reorder")
+    session.run("pytest", *sharing, "-m", marks, *builds, *session.posargs)
 
 
 def _seed_faults(session: nox.Session, *arguments: str) -> None:
