@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from belay_cli import carry_view
 from belay_cli.output import print_table, say
 from belay_upgrade.carry import short
-from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.errors import NeedsOperator, cause_and_way_out
 from belay_upgrade.ledger import Upgrade
 from belay_upgrade.rehearsal import Rehearsal
 from belay_upgrade.staging.stage import Stage
@@ -91,7 +91,7 @@ def show_status(status: Mapping[str, Any]) -> None:
             f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"
         )
         say(f"Gateway of profile {gateway['profile']} {gateway['problem'] or healthy}")
-    refusal = (status["obstacle"] or "").rpartition("; ")[0]  # its way out is the next step
+    refusal, _ = cause_and_way_out(status["obstacle"] or "")  # its way out is the next step
     troubles = {
         "The cutover failed": status["failure"],
         "A cutover would refuse": refusal,

@@ -50,13 +50,15 @@ def test_the_policy_has_no_input_output_or_clock():
 
 
 def test_only_the_host_reaches_hermes():
-    """An import of a name that begins with a dot stays inside the plugin."""
+    """`discovery.py` imports too, but only from inside the package that asks."""
     reaching = {
         path.relative_to(PLUGIN).parts[0]
         for path in PLUGIN.rglob("*.py")
-        if re.search(r'import_module\((?!f?"\.)', path.read_text()) and path.name != "plugin_api.py"
+        if "import_module(" in path.read_text() and path.name != "plugin_api.py"
     }
-    assert reaching == {"host"}
+    assert reaching == {"host", "discovery.py"}
+    imports = re.findall(r"import_module\(.*?\)", (PLUGIN / "discovery.py").read_text())
+    assert imports == ['import_module(f".{name}", package)']
 
 
 def test_it_can_be_imported_with_nothing_installed():

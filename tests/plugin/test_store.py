@@ -13,7 +13,7 @@ import pytest
 from hermes_belay.host.ledger import Ledger
 from hermes_belay.store import checkpoints, continuations, requests, retention
 from hermes_belay.store.continuations import State
-from hermes_belay.store.paths import database_path
+from hermes_belay.store.paths import cancel_path, create_private, database_path
 from hermes_belay.store.reader import reading
 from hermes_belay.store.requests import RequestRow
 from hermes_belay.store.schema import migrate
@@ -131,13 +131,21 @@ def test_every_upsert_names_the_key_of_its_table():
 def test_a_cancel_folder_that_cannot_be_read_cancels_nothing(tmp_path, monkeypatch):
     """As when root has made it. Every step looks there, so an error would switch the rules off."""
     store = open_store(tmp_path)
-    ledger, stat = a_request(store), os.stat
+    ledger = a_request(store)
+    create_private(cancel_path(tmp_path, ledger.id))
+    assert ledger.is_cancelled
 
-    def refusing(path, **options):
-        if "cancel" in Path(path).parts:
-            raise PermissionError(errno.EACCES, "Permission denied")
-        return stat(path, **options)
+    def refusing(call):
+        def refuse(path, *arguments, **options):
+            if "cancel" in Path(path).parts:
+                raise PermissionError(errno.EACCES, "Permission denied")
+            return call(path, *arguments, **options)
 
-    monkeypatch.setattr(os, "stat", refusing)
+        return refuse
+
+    for name in ("stat", "lstat", "unlink"):
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
 
     assert not ledger.is_cancelled
+    store.commit(retention.prune, tmp_path, "default", time.time() + 1)
+    assert store.commit(requests.where, "1") == []

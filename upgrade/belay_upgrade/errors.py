@@ -13,3 +13,9 @@ class NeedsOperator(Exception):
     def __init__(self, message: str, details: Mapping[str, object] | None = None) -> None:
         super().__init__(message)
         self.details = dict(details or {})
+
+
+def cause_and_way_out(message: str) -> tuple[str, str]:
+    """The way out is what follows the last semicolon, here made a sentence."""
+    cause, _, way_out = message.rpartition("; ")
+    return cause, f"{way_out[:1].upper()}{way_out[1:]}."

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from belay_upgrade import carry as carrying
-from belay_upgrade.errors import BadInput, NeedsOperator
+from belay_upgrade.errors import BadInput, NeedsOperator, cause_and_way_out
 from belay_upgrade.install import Profile, find_profiles, running_gateway
 from belay_upgrade.install.discovery import source_version
 from belay_upgrade.install.lock import is_changing
@@ -58,11 +58,7 @@ def status_of(home: Path) -> dict[str, Any]:
 
 
 def _next(state: str, obstacle: str | None) -> str:
-    """A refusal ends in its own way out."""
-    if obstacle is None:
-        return _NEXT[state]
-    way_out = obstacle.rpartition("; ")[2]
-    return f"{way_out[:1].upper()}{way_out[1:]}."
+    return _NEXT[state] if obstacle is None else cause_and_way_out(obstacle)[1]
 
 
 def _state(upgrade: Upgrade | None) -> tuple[str, str | None]:

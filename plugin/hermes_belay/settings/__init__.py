@@ -1,6 +1,6 @@
 """The keys under `plugins.entries.belay.settings` in Hermes's config.yaml."""
 
-from .parsing import Configured, parse_settings, settings_in
+from .parsing import Configured, is_switched_on, parse_settings, settings_in
 from .schema import Continue, Limits, Mode, Settings, defaults
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Mode",
     "Settings",
     "defaults",
+    "is_switched_on",
     "parse_settings",
     "settings_in",
 ]

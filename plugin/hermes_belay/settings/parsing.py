@@ -34,9 +34,14 @@ class Configured:
 
 def settings_in(config: object) -> object:
     """Our part of a whole Hermes config."""
-    for key in ("plugins", "entries", "belay", "settings"):
-        config = config.get(key) if isinstance(config, Mapping) else None
-    return config
+    return _at(config, "plugins", "entries", "belay", "settings")
+
+
+def is_switched_on(config: object) -> bool:
+    """Whether Hermes loads the plugin. It ignores either key unless it is a list."""
+    lists = (_at(config, "plugins", key) for key in ("enabled", "disabled"))
+    enabled, disabled = (isinstance(names, list) and "belay" in names for names in lists)
+    return enabled and not disabled
 
 
 def parse_settings(written: object) -> Configured:
@@ -49,6 +54,12 @@ def parse_settings(written: object) -> Configured:
         for name, section in platforms.items()
     }
     return Configured(read, per_platform, tuple(warnings))
+
+
+def _at(config: object, *keys: str) -> object:
+    for key in keys:
+        config = config.get(key) if isinstance(config, Mapping) else None
+    return config
 
 
 def _read(section: dict[str, object], prefix: str, warnings: list[str]) -> dict[str, Any]:

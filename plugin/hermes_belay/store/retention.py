@@ -19,7 +19,7 @@ def prune(db: sqlite3.Connection, root_home: Path, profile: str, before: float) 
     old = [row[0] for row in db.execute(query, (profile, before, _REQUESTS_AT_ONCE))]
     for request_id in old:
         db.execute("DELETE FROM requests WHERE id = ?", (request_id,))
-        if is_cancelled(root_home, request_id):
+        if is_cancelled(root_home, request_id):  # unlink would raise in another user's folder
             cancel_path(root_home, request_id).unlink(missing_ok=True)
     return len(old) == _REQUESTS_AT_ONCE
 

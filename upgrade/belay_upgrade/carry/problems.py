@@ -43,11 +43,13 @@ def _reasoning_only_turns(git: Git, commit: str, home: Path) -> Iterator[Problem
     skipped = dict(backend for issuer, backend in _BACKENDS.items() if found and issuer in found[1])
     if not skipped:
         return
+    configs = (home / "config.yaml", *sorted(home.glob("profiles/*/config.yaml")))
+    providers = {config: list(_providers_in(config.parent)) for config in configs}
     used = [
         f"{name} in {config}"
-        for config in (home / "config.yaml", *sorted(home.glob("profiles/*/config.yaml")))
+        for config, values in providers.items()
         for name, pattern in skipped.items()
-        if any(pattern.search(value) for value in _providers_in(config.parent))
+        if any(map(pattern.search, values))
     ]
     yield Problem(
         "reasoning-only-turns",

@@ -22,11 +22,11 @@ def is_plain_word(text: str) -> bool:
 
 def fit_to_show(text: str) -> str:
     """A YAML text with stars for its secrets, and as many lines as before."""
-    root = outline(text)
-    for node in reversed(list(_secrets_in(root, under_secret_key=False)) if root else []):
-        stars = re.sub(r"\S.*", "***", text[node.start : node.end])
-        text = text[: node.start] + stars + text[node.end :]
-    return text
+    root, shown, position = outline(text), [], 0
+    for node in _secrets_in(root, under_secret_key=False) if root else ():
+        shown += [text[position : node.start], re.sub(r"\S.*", "***", text[node.start : node.end])]
+        position = node.end
+    return "".join(shown) + text[position:]
 
 
 def _secrets_in(node: Node, *, under_secret_key: bool) -> Iterator[Node]:

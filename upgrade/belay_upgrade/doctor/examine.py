@@ -9,6 +9,7 @@ from belay_upgrade.doctor.checks import OF_EACH_PROFILE, OF_THE_INSTALL
 from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
 from belay_upgrade.doctor.subject import Bot, Hermes
 from belay_upgrade.enable import chosen_profiles
+from belay_upgrade.errors import cause_and_way_out
 from belay_upgrade.install import find_install, root_home
 from belay_upgrade.ledger import Ledger
 from hermes_belay.errors import BadInput as UnreadableStore
@@ -61,9 +62,7 @@ def _processes(root: Path, report: Report) -> list[LoadedPlugin] | None:
         with reading(root) as db:
             return loaded_plugins(db, root)
     except UnreadableStore as error:
-        problem, _, way_out = str(error).rpartition("; ")
+        problem, way_out = cause_and_way_out(str(error))
         why = "Without its store the plugin records nothing and continues no phase."
-        report.findings.append(
-            Finding("store", Severity.ERROR, f"{problem}.", why, f"{way_out.capitalize()}.")
-        )
+        report.findings.append(Finding("store", Severity.ERROR, f"{problem}.", why, way_out))
         return None

@@ -10,10 +10,9 @@ from packaging.version import InvalidVersion, Version
 
 from belay_upgrade.carry import applied_patches
 from belay_upgrade.config import lookup, read_config, read_env, read_profile_config
-from belay_upgrade.enable.plugin_folder import is_switched_on
 from belay_upgrade.install import Install, Profile, run_snippet, running_gateway
 from hermes_belay.insight.processes import LoadedPlugin
-from hermes_belay.settings import Mode, parse_settings, settings_in
+from hermes_belay.settings import Mode, is_switched_on, parse_settings, settings_in
 
 _ASK = """
 import hermes_constants, os

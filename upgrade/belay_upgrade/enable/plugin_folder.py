@@ -4,13 +4,11 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import hermes_belay
-from belay_upgrade.config import lookup
 from belay_upgrade.errors import BadInput
 
 NAME = "belay"
@@ -70,13 +68,6 @@ class PluginFolder:
             yield Path(tempfile.mkdtemp(dir=outer))
         finally:
             shutil.rmtree(outer)
-
-
-def is_switched_on(config: Mapping[str, Any]) -> bool:
-    """Hermes ignores either key unless it is a list."""
-    lists = (lookup(config, f"plugins.{key}") for key in ("enabled", "disabled"))
-    enabled, disabled = (isinstance(names, list) and NAME in names for names in lists)
-    return enabled and not disabled
 
 
 def _contents(folder: Path) -> dict[Path, bytes]:

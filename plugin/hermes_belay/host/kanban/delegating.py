@@ -8,7 +8,7 @@ from typing import Any
 
 from ...policy.saved_state import Checkpoint
 from ...policy.spend import spawn_obstacle
-from ...settings import Mode, parse_settings, settings_in
+from ...settings import Mode, is_switched_on, parse_settings, settings_in
 from ...store import requests
 from ...store.requests import Link
 from ...wording import to_model
@@ -55,17 +55,11 @@ def _profile_obstacle(profile: str) -> str:
         return f"there is no profile {profile}"
     home, config = found
     is_installed = (home / "plugins/belay/plugin.yaml").exists() or __name__.startswith("hermes_belay.")
-    if not is_installed or not _lists_us(config, "enabled") or _lists_us(config, "disabled"):
+    if not is_installed or not is_switched_on(config):
         return f"the profile {profile} lacks the belay plugin (hermes-belay enable --profile {profile})"
     if parse_settings(settings_in(config)).on("kanban").mode != Mode.ENFORCE:
         return f"the profile {profile} does not run the belay plugin with mode: enforce"
     return ""
-
-
-def _lists_us(config: object, key: str) -> bool:
-    for name in ("plugins", key):
-        config = config.get(name) if isinstance(config, dict) else None
-    return isinstance(config, list) and "belay" in config
 
 
 def _create_card(turn: Turn, checkpoint: Checkpoint, profile: str) -> str:

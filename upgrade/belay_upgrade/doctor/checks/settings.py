@@ -4,9 +4,9 @@ from belay_upgrade.config import lookup, read_profile_config
 from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
 from belay_upgrade.doctor.subject import Bot
 from belay_upgrade.enable.planning import SETTINGS_KEY
-from belay_upgrade.enable.plugin_folder import NAME, is_switched_on
+from belay_upgrade.enable.plugin_folder import NAME
 from belay_upgrade.install import find_profiles
-from hermes_belay.settings import Mode, defaults
+from hermes_belay.settings import Mode, defaults, is_switched_on
 
 _SETTING_NAMES = {name.partition(".")[0] for name in defaults()} | {"platforms", "settings"}
 _WRONG_PLACES = (NAME, f"plugins.{NAME}", f"plugins.entries.{NAME}", "plugins.entries.hermes-belay")
