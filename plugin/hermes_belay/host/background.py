@@ -16,6 +16,7 @@ from .turn import Turn
 
 _TICK_SECONDS = 1.0
 _UNWRITTEN_SECONDS = 5.0
+_SIDE_CALL_SECONDS = 3.0  # each look opens Hermes's database, which costs as much as a step's write
 _GRACE_SECONDS = 10.0
 _HOUSEKEEPING_SECONDS = 3600.0
 _PAUSE_SECONDS = 0.05
@@ -42,7 +43,7 @@ def on_exit(runtime: Runtime) -> None:
 
 
 def _watch(runtime: Runtime) -> None:
-    housekeeping_at = 0.0
+    housekeeping_at = side_calls_at = 0.0
     while runtime.has_work.wait():
         time.sleep(_TICK_SECONDS)
         runtime.has_work.clear()
@@ -51,8 +52,12 @@ def _watch(runtime: Runtime) -> None:
             with runtime.guard("the watchdog"):
                 if not _close_if_gone(runtime, turn):
                     _check_deadline(runtime, turn)
-        with runtime.guard("counting side calls"):
-            money.count_side_calls(runtime)
+        if time.monotonic() >= side_calls_at:
+            side_calls_at = time.monotonic() + _SIDE_CALL_SECONDS
+            with runtime.guard("counting side calls"):
+                money.count_side_calls(runtime)
+        if runtime.side_calls.is_watching:
+            runtime.has_work.set()
         with runtime.guard("catching up"):
             _catch_up(runtime)
         if time.monotonic() >= housekeeping_at:

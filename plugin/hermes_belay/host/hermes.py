@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import closing
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -61,6 +61,7 @@ def usage_of(response: object, provider: str, api_mode: str) -> Any:
     return normalize(getattr(response, "usage", None), provider=provider, api_mode=api_mode)
 
 
+@lru_cache(maxsize=64)
 def is_subscription(model: str, provider: str, base_url: str) -> bool:
     route = import_module("agent.usage_pricing").resolve_billing_route(model, provider, base_url)
     return bool(route.billing_mode == "subscription_included")

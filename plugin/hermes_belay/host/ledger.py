@@ -34,7 +34,6 @@ class Terms:
         return json.dumps(vars(self))
 
     @staticmethod
-    @lru_cache(maxsize=64)
     def loaded(text: str) -> "Terms":
         saved = json.loads(text)
         limits = tuple(DayLimit(*each) for each in saved.get("limits", ()))
@@ -49,6 +48,13 @@ class Account(NamedTuple):
     profile: str
     payer: Payer
     terms: Terms
+
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def loaded(profile: str, platform: str, origin: str | None, terms: str) -> "Account":
+        """The arguments are a request's columns."""
+        person = json.loads(origin or "{}").get("user_id") or ""
+        return Account(profile, Payer(platform, person), Terms.loaded(terms))
 
     @property
     def today(self) -> str:

@@ -4,7 +4,7 @@ import time
 import uuid
 from collections.abc import Callable
 
-from ..policy.calls import OUR_TOOLS, read_call
+from ..policy.calls import OUR_TOOLS, unbridged
 from ..policy.day import first_reached
 from ..policy.outcome import ExitReason
 from ..policy.rules import Stop
@@ -173,7 +173,7 @@ def on_response(runtime: Runtime, response: ModelResponse) -> None:
     turn, message = runtime.turn_of(response.turn_id), response.assistant_message
     if turn is None or turn.exit.ending:
         return
-    tools = [read_call(each.function.name, each.function.arguments).tool for each in message.tool_calls or ()]
+    tools = [unbridged(each.function.name, each.function.arguments)[0] for each in message.tool_calls or ()]
     with turn.request.lock:
         turn.loop.end_step(text=str(message.content or ""), answered=not tools)
         deliverable.note_response(turn, message)

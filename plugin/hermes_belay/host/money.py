@@ -90,8 +90,6 @@ def count_side_calls(runtime: Runtime) -> None:
     for turn, route, tokens in runtime.side_calls.take_new(runtime.turns):
         runtime.pricing.prepare(route, _prices(turn))
         _charge(runtime, turn, route, tokens)
-    if runtime.side_calls.is_watching:
-        runtime.has_work.set()
 
 
 def decline(runtime: Runtime, turn: Turn, call: ModelCall, stop: Stop) -> bool:

@@ -8,12 +8,12 @@ import uuid
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
 from ..policy.cost import Cost
-from ..policy.day import Payer, Used
+from ..policy.day import Used
 from ..policy.outcome import RequestStatus, Standing, Why, standing_of
 from ..policy.saved_state import Checkpoint
 from ..policy.spend import PARENT_CALLS, Spend
@@ -96,8 +96,7 @@ class LiveRequest:
     def account(self) -> Account:
         """All its work is charged to the day of the profile, platform and person that it came from."""
         row = self.row
-        person = json.loads(row.origin or "{}").get("user_id") or ""
-        return Account(row.profile, Payer(row.platform, person), Terms.loaded(row.terms))
+        return Account.loaded(row.profile, row.platform, row.origin, row.terms)
 
     @property
     def has_ended(self) -> bool:
@@ -147,7 +146,7 @@ class LiveRequest:
     def add_cost(self, telemetry: Telemetry, cost: Cost) -> None:
         """The turn may have closed already: a title is made after it, and a price may come late."""
         with self.lock:
-            self._add(**asdict(cost))
+            self._add(**cost.columns)
             telemetry.add_cost(cost)
             if all(member.telemetry is not telemetry for member in self.members.values()):
                 self._closed.append(telemetry)
@@ -322,13 +321,14 @@ class LiveRequest:
 
     def _add(self, **amounts: Any) -> None:
         with self.lock:
+            amounts = {name: amount for name, amount in amounts.items() if amount}
             self._added.update(amounts)
-            self.row = replace(self.row, **{name: getattr(self.row, name) + n for name, n in amounts.items()})
+            self.row = self.row._replace(**{name: getattr(self.row, name) + n for name, n in amounts.items()})
 
     def _set(self, **values: Any) -> None:
         with self.lock:
             self._changed.update(values)
-            self.row = replace(self.row, **values)
+            self.row = self.row._replace(**values)
 
 
 class Requests:

@@ -54,6 +54,8 @@ class SideCalls:
 
     def watch(self, session_id: str, turn: Turn, route: Route) -> None:
         """The session's side calls are this turn's from now on."""
+        if (known := self.watch_of(session_id)) and known.turn is turn and known.route == route:
+            return
         now, history = time.time(), hermes.home() / "state.db"
         with self._lock:
             self._watches[session_id] = Watch(turn, route, history, now + _AFTER_TURN_SECONDS)
@@ -100,7 +102,7 @@ def route_like(side: Route, main: Route) -> Route:
 
 
 def _rows(history: Path, session_ids: Collection[str]) -> list[Any]:
-    """A file that is busy is read at the next tick. Before 0.19 it has no such table."""
+    """A file that is busy is read next time. Before 0.19 it has no such table."""
     uri = f"{history.absolute().as_uri()}?mode=ro"
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(uri, uri=True, timeout=0.1)) as db:
         return db.execute(_QUERY, (json.dumps([*session_ids]),)).fetchall()

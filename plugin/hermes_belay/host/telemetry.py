@@ -4,7 +4,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterable, MutableSequence, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from ..policy.calls import CHECKPOINT, Call
@@ -64,7 +63,7 @@ class Telemetry:
         self._add_to_step(model_seconds=seconds, tokens=tokens, attempts=1)
 
     def add_cost(self, cost: Cost) -> None:
-        self._row |= {name: self._row[name] + amount for name, amount in asdict(cost).items()}
+        self._row |= {name: self._row[name] + amount for name, amount in cost.columns.items()}
 
     def model_asked_for(self, tools: Sequence[str]) -> None:
         self._calls_by_tool.update(tool[:_LONGEST_NAME] for tool in tools)

@@ -26,7 +26,7 @@ _DENIALS = ("deny", "timeout", "smart_deny")
 def before_tool(runtime: Runtime, event: ToolCall) -> dict[str, str] | None:
     if not (turn := runtime.turn_of(event.turn_id, event.task_id)):
         return None
-    call = read_call(event.tool_name, event.args, turn.settings.dead_end.search_tools)
+    call = _read(turn, event)
     with turn.request.lock:
         objection = _objection(turn, call, nested=event.is_nested)
         row = turn.telemetry.call_began(call, nested=event.is_nested)
@@ -55,7 +55,7 @@ def _pace(turn: Turn, event: ToolCall) -> None:
     """A poll of a running job is held back, but no longer than the job runs."""
     if event.is_nested or not turn.ladder.is_polling:
         return
-    call = read_call(event.tool_name, event.args, turn.settings.dead_end.search_tools)
+    call = _read(turn, event)
     with turn.request.lock:
         until = time.monotonic() + turn.ladder.pause_before(call)
     job = str(call.arguments.get("session_id")) if call.is_about_a_process else None
@@ -68,7 +68,7 @@ def _pace(turn: Turn, event: ToolCall) -> None:
 def after_tool(runtime: Runtime, event: ToolCall) -> None:
     if not (turn := runtime.turn_of(event.turn_id, event.task_id)):
         return
-    call = read_call(event.tool_name, event.args, turn.settings.dead_end.search_tools)
+    call = _read(turn, event)
     result = None if event.status == "blocked" else read_result(call, event.result)
     with turn.request.lock:
         begun = turn.loop.end_call(event.tool_call_id or call.tool)
@@ -104,6 +104,14 @@ def on_approval_answered(runtime: Runtime, approval: Approval) -> None:
         if approval.choice in _DENIALS:
             turn.exit.hold(Why.DENIED)
         turn.request.count_wait(turn.id, -1)
+
+
+def _read(turn: Turn, event: ToolCall) -> Call:
+    """A call that is under way has been read already."""
+    for call, _ in turn.loop.calls.get(event.tool_call_id or "", ()):
+        if (call.tool, call.arguments) == (event.tool_name, event.args):
+            return call
+    return read_call(event.tool_name, event.args, turn.settings.dead_end.search_tools)
 
 
 def _objection(turn: Turn, call: Call, *, nested: bool) -> str | None:

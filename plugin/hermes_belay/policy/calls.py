@@ -163,10 +163,16 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"\w+", re.sub(r"\\[bnstw]", " ", text).lower().replace("_", ""))
 
 
+def unbridged(tool: str, arguments: object) -> tuple[str, object]:
+    """The tool and arguments that are meant, since Hermes calls the tools it hides through `tool_call`."""
+    if tool == "tool_call" and isinstance((given := _as_mapping(arguments)).get("name"), str):
+        return given["name"], given.get("arguments")
+    return tool, arguments
+
+
 def read_call(tool: str, arguments: object, search_tools: Collection[str] = ()) -> Call:
+    tool, arguments = unbridged(tool, arguments)
     given = _as_mapping(arguments)
-    if tool == "tool_call" and isinstance(given.get("name"), str):  # Hermes's bridge to the tools it hides
-        tool, given = given["name"], _as_mapping(given.get("arguments"))
     name = (*_split(str(given.get("action", ""))[:64]), *_split(tool[:256]))
     code = next((given[key] for key in _CODE_KEYS if isinstance(given.get(key), str)), "")
     code = shell.without_comments(code).strip()

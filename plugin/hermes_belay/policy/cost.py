@@ -56,6 +56,10 @@ class Cost:
     def amount(self) -> float | None:
         return None if self.status == CostStatus.UNKNOWN else round(self.dollars, _DIGITS)
 
+    @property
+    def columns(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in COST_COLUMNS}
+
     def as_json(self) -> dict[str, float | str | None]:
         return {"cost": self.amount, "cost_status": self.status}
 

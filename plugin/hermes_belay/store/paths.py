@@ -1,6 +1,7 @@
 """Where our files are, given the root home."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -12,6 +13,7 @@ def lock_path(root_home: Path, process_id: str) -> Path:
     return root_home / "belay" / "run" / f"{Path(process_id).name}.lock"
 
 
+@lru_cache(maxsize=64)
 def cancel_path(root_home: Path, request_id: str) -> Path:
     """The command never writes the database, so it cancels a request by leaving this file."""
     return root_home / "belay" / "cancel" / Path(request_id).name

@@ -2,16 +2,15 @@
 
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from ..policy.cost import Cost
 from ..policy.outcome import RequestStatus
 from .writer import upsert
 
 
-@dataclass(frozen=True)
-class RequestRow:
+class RequestRow(NamedTuple):
     id: str
     profile: str
     platform: str
@@ -65,7 +64,7 @@ class Link:
     blocked_at: float | None = None
 
 
-_FIELDS = {each.name for each in fields(RequestRow)}
+_FIELDS = set(RequestRow._fields)
 # Another process may have ended the request.
 _UNLESS_ENDED = "status = CASE status WHEN 'ended' THEN status ELSE ? END"
 
@@ -93,7 +92,7 @@ def settle(
     assignments += [_UNLESS_ENDED if name == "status" else f"{name} = ?" for name in changed]
     update = f"UPDATE requests SET {', '.join(assignments) or 'id = id'} WHERE id = ?"
     if (added or changed) and not db.execute(update, [*added.values(), *changed.values(), known.id]).rowcount:
-        upsert(db, "requests", vars(known))
+        upsert(db, "requests", known._asdict())
     return find(db, known.id) or known
 
 

@@ -208,10 +208,16 @@ _OTHER_KEYS = {
     "links": "work_id",
     "days": "profile, day, process_id, platform, person",
 }
+_OTHER_CONSTANTS = {"turns": ("request_id", "process_id", "session_id", "mode", "started_at")}
 
 
 def key_of(table: str) -> str:
     return _OTHER_KEYS.get(table, "id")
+
+
+def constants_of(table: str) -> tuple[str, ...]:
+    """These columns keep the value that a row was inserted with."""
+    return *key_of(table).split(", "), *_OTHER_CONSTANTS.get(table, ())
 
 
 def migrate(db: sqlite3.Connection) -> None:

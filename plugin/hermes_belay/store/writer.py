@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from .journal_mode import Chooser, set_journal_mode
 from .paths import create_private, database_path
-from .schema import APPLICATION_ID, is_foreign, key_of, migrate
+from .schema import APPLICATION_ID, constants_of, is_foreign, key_of, migrate
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -110,8 +111,13 @@ class Store:
 
 def upsert(db: sqlite3.Connection, table: str, row: Mapping[str, object]) -> None:
     """The table's and columns' names are ours, never input."""
-    updates = ", ".join(f"{column} = excluded.{column}" for column in row)
-    marks = ", ".join("?" * len(row))
-    insert = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})"
+    db.execute(_upsert_statement(table, tuple(row)), tuple(row.values()))
+
+
+@cache
+def _upsert_statement(table: str, columns: tuple[str, ...]) -> str:
+    """Assigning a column rewrites its indexes, and assigning a key scans the rows that refer to it."""
+    updates = ", ".join(f"{name} = excluded.{name}" for name in columns if name not in constants_of(table))
+    insert = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     # SQLite before 3.35 has to be told the key.
-    db.execute(f"{insert} ON CONFLICT ({key_of(table)}) DO UPDATE SET {updates}", list(row.values()))
+    return f"{insert} ON CONFLICT ({key_of(table)}) DO UPDATE SET {updates}"
