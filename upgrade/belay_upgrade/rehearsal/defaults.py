@@ -17,11 +17,13 @@ from belay_upgrade.install import Profile, run_snippet
 from belay_upgrade.install.gateway import read_record
 from belay_upgrade.rehearsal.changes import Change, differences
 
-# A change in one of these alters safety, or what the people in Slack see.
+# A change in one of these alters safety, what a runaway can spend, or what the people in Slack see.
 GUARDED = (
     "approvals.*",
     "agent.max_turns",
     "agent.restart_drain_timeout",
+    "delegation.max_iterations",
+    "delegation.max_concurrent_children",
     "display.show_reasoning",
     "session_reset.*",
 )
