@@ -1,5 +1,7 @@
 """A turn ends when it is done, and when it must."""
 
+import threading
+
 import pytest
 
 from belay_regression.model import ModelCall, Purpose, Reply, say, use
@@ -142,16 +144,19 @@ def test_web_searches_are_capped_for_each_turn(bot: Bot) -> None:
 
 
 @_NO_CAPS
-def test_a_batch_counts_each_subagent(bot: Bot) -> None:
+def test_a_batch_counts_each_subagent(bot: Bot, release: threading.Event) -> None:
     """With `loop_caps.max_subagents: 2`, one call with two tasks uses them up."""
     bot.configure({"tool_loop_guardrails": {"loop_caps": {"max_subagents": 2}}})
     goals = ["Audit the north office", "Audit the south office", "Audit the west office"]
     children = [bot.sandbox.model.script(goal, [say("Audited.")], opening=True) for goal in goals]
     batch = use("delegate_task", tasks=[{"goal": goal} for goal in goals[:2]])
+    # With the plugin, the halt ends the request, and a child that has not begun by then never does.
+    one_more = use("delegate_task", goal=goals[2]).after(release)
 
-    thread = bot.mention("Audit the offices.", [batch, use("delegate_task", goal=goals[2]), say("Asked.")])
+    thread = bot.mention("Audit the offices.", [batch, one_more, say("Asked.")])
 
-    thread.wait_idle()
     bot.wait_until(lambda: all(child.steps for child in children[:2]), "both children to start")
+    release.set()
+    thread.wait_idle()
     assert "loop_subagent_cap" in thread.text
     assert children[2].steps == []
