@@ -119,8 +119,8 @@ def test_what_is_just_within_the_limits_is_accepted(slack):
 
 
 def test_an_unknown_method_is_refused_and_reported(slack):
-    assert slack.call("chat.startStream", channel=CHANNEL) == {"ok": False, "error": "unknown_method"}
-    assert slack.space.unknown_methods == ["chat.startStream"]
+    assert slack.call("canvases.create", channel=CHANNEL) == {"ok": False, "error": "unknown_method"}
+    assert slack.space.unknown_methods == ["canvases.create"]
 
 
 def test_a_post_is_cut_at_40000_characters_without_an_error(slack):
@@ -246,3 +246,27 @@ def test_the_history_has_no_replies_and_tells_of_the_latest(slack):
         ("new", None),
         ("parent", reply.ts),
     ]
+
+
+def test_a_stream_grows_until_it_is_stopped(slack):
+    asked = slack.write("Tell a story.")
+    to = {"recipient_team_id": slack.space.team, "recipient_user_id": ALICE.id}
+    begun = slack.call("chat.startStream", channel=CHANNEL, thread_ts=asked.ts, markdown_text="Once", **to)
+    where = {"channel": CHANNEL, "ts": begun["ts"]}
+
+    assert slack.call("chat.appendStream", **where, chunks=[{"type": "markdown_text", "text": " upon"}])["ok"]
+    assert slack.call("chat.appendStream", **where, markdown_text="x" * 12_001)["error"] == "msg_too_long"
+    assert slack.call("chat.update", **where, text="Twice")["error"] == "streaming_state_conflict"
+    ended = slack.call("chat.stopStream", **where, markdown_text=" a time")["message"]
+
+    assert (ended["text"], ended["thread_ts"]) == ("Once upon a time", asked.ts)
+    late = slack.call("chat.appendStream", **where, markdown_text="!")
+    assert late["error"] == "message_not_in_streaming_state"
+
+
+def test_a_stream_needs_its_reader_except_in_a_direct_message(slack):
+    def start(channel):
+        thread = {"channel": channel, "thread_ts": slack.write("Hello.", channel).ts}
+        return slack.call("chat.startStream", **thread, recipient_team_id=slack.space.team).get("error")
+
+    assert (start(CHANNEL), start(ALICE.dm_channel)) == ("missing_recipient_user_id", None)

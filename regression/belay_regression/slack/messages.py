@@ -46,6 +46,8 @@ class Message:
     """The id of the one user who sees an ephemeral message."""
     attachments: list[Json] = field(default_factory=list, repr=False)
     """Such as the preview of a link."""
+    is_streaming: bool = False
+    """It was begun with `chat.startStream`, and not stopped yet."""
 
     @property
     def from_bot(self) -> bool:

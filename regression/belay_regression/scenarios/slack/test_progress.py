@@ -31,3 +31,4 @@ def test_a_streamed_answer_ends_up_whole_and_once(bot: Bot) -> None:
 
     thread.wait_idle()
     assert thread.text == "Once upon a time there was a *very* small bot."
+    assert not any(post.is_streaming for post in thread.posts)

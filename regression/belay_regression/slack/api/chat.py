@@ -10,6 +10,7 @@ from belay_regression.slack.workspace import Workspace
 
 _POST_TRUNCATED_AT = 40_000
 _LONGEST_UPDATE = 4_000
+_LONGEST_STREAMED_PART = 12_000
 _MOST_ATTACHMENTS = 100
 _EMOJI_NAME = re.compile(r"[\w+'-]+(::skin-tone-[2-6])?", re.ASCII)
 
@@ -32,6 +33,8 @@ async def _post_ephemeral(space: Workspace, args: Json) -> Json:
 @method("chat.update")
 async def _update(space: Workspace, args: Json) -> Json:
     message = _own_message(space, args, "cant_update_message")
+    if message.is_streaming:
+        raise SlackError("streaming_state_conflict")
     if len(args.get("text") or "") > _LONGEST_UPDATE:
         raise SlackError("msg_too_long")
     edited = _compose(space, args)
@@ -45,6 +48,36 @@ async def _delete(space: Workspace, args: Json) -> Json:
     message = _own_message(space, args, "cant_delete_message")
     await space.delete(message)
     return {"channel": message.channel, "ts": message.ts}
+
+
+@method("chat.startStream")
+async def _start_stream(space: Workspace, args: Json) -> Json:
+    channel = known_channel(args.get("channel"))
+    if not space.find(channel, args["thread_ts"]):
+        raise SlackError("invalid_thread_ts")
+    for name in () if channel.startswith("D") else ("recipient_team_id", "recipient_user_id"):
+        if not args.get(name):
+            raise SlackError(f"missing_{name}")
+    thread_ts = thread_of(space, channel, args["thread_ts"])
+    message = await space.publish(Message(channel, "", BOT, _streamed(args), thread_ts, is_streaming=True))
+    return {"channel": channel, "ts": message.ts}
+
+
+@method("chat.appendStream")
+async def _append_to_stream(space: Workspace, args: Json) -> Json:
+    message = _own_message(space, args, "message_not_owned_by_app")
+    if not message.is_streaming:
+        raise SlackError("message_not_in_streaming_state")
+    await space.edit(message, message.text + _streamed(args), _layout(args))
+    return {"channel": message.channel, "ts": message.ts}
+
+
+@method("chat.stopStream")
+async def _stop_stream(space: Workspace, args: Json) -> Json:
+    where = await _append_to_stream(space, args)
+    message = _message(space, where["channel"], where["ts"])
+    message.is_streaming = False
+    return {**where, "message": message.as_json(space.team)}
 
 
 @method("reactions.add")
@@ -91,6 +124,14 @@ def _compose(space: Workspace, args: Json) -> Message:
     message = Message(channel, "", BOT, text[:_POST_TRUNCATED_AT], thread_ts, layout)
     message.broadcast = bool(thread_ts) and is_true(args.get("reply_broadcast"))
     return message
+
+
+def _streamed(args: Json) -> str:
+    """The text stays Markdown. Chunks that draw task cards are accepted, and not shown."""
+    chunks = [each["text"] for each in decoded(args.get("chunks") or []) if each["type"] == "markdown_text"]
+    if len(text := "".join([args.get("markdown_text") or "", *chunks])) > _LONGEST_STREAMED_PART:
+        raise SlackError("msg_too_long")
+    return text
 
 
 def _addressee(given: str) -> str:
