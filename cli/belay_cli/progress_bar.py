@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -40,7 +40,7 @@ class Bar:
 @contextmanager
 def progress_bar(*, verbose: bool) -> Iterator[Bar]:
     latest = Column(ratio=1, no_wrap=True, overflow="ellipsis")
-    with Progress(
+    display = Progress(
         BarColumn(bar_width=20),
         TaskProgressColumn(),
         TimeElapsedColumn(),
@@ -51,5 +51,6 @@ def progress_bar(*, verbose: bool) -> Iterator[Bar]:
         expand=True,
         refresh_per_second=2,
         redirect_stdout=False,
-    ) as display:
+    )
+    with nullcontext() if display.disable else display:  # older Rich ends even a hidden bar with a line
         yield Bar(display, verbose=verbose)
