@@ -5,10 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
+from tests.upgrade.environment import toy_backend
 from uv import find_uv_bin
 
 from belay_upgrade.environment.build import build_venv
@@ -31,22 +31,15 @@ class Shop:
             self.publish(name, "1")
 
     def publish(self, name, version, *requires):
-        info = f"{name}-{version}.dist-info"
-        needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
-        with zipfile.ZipFile(file := self.wheels / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{name}.py", "")
-            wheel.writestr(
-                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}"
-            )
-            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-            wheel.writestr(f"{info}/RECORD", "")
-        return file
+        headers = [f"Requires-Dist: {each}" for each in requires]
+        return toy_backend.write_wheel(self.wheels, name, version, headers, {f"{name}.py": ""})
 
     def release(self, name, needs="core", extras=EXTRAS):
         (package := self.folder / name / "src/hermes_agent").mkdir(parents=True)
         (package / "__init__.py").write_text("def main():\n    print(__file__)\n")
+        shutil.copy(toy_backend.__file__, self.folder / name)
         lines = [
-            '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"',
+            '[build-system]\nrequires = []\nbuild-backend = "toy_backend"\nbackend-path = ["."]',
             f'[tool.uv]\nno-index = true\nfind-links = ["{self.wheels}"]',
             f'[project]\nname = "hermes-agent"\nversion = "1"\ndependencies = ["{needs}"]',
             'requires-python = ">=3.11"\nscripts = {hermes = "hermes_agent:main"}',
