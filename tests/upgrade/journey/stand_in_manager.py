@@ -27,6 +27,7 @@ class Job:
     def __init__(self, name):
         self.file = FOLDER / f"{name}.job"
         self.failed = FOLDER / f"{name}.failed"
+        self.old_restarts = FOLDER / f"{name}.restarts"
 
     @property
     def state(self):
@@ -51,7 +52,8 @@ class Job:
     def keep(self, command):
         stopping = []
         signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
-        for restarts in itertools.takewhile(lambda _: not stopping, itertools.count()):
+        first = int(self.old_restarts.read_text()) if self.old_restarts.exists() else 0
+        for restarts in itertools.takewhile(lambda _: not stopping, itertools.count(first)):
             with subprocess.Popen(command) as child:
                 self._record(child.pid, restarts)
                 wait_until(lambda child=child: stopping or child.poll() is not None)
@@ -61,6 +63,8 @@ class Job:
             wait_until(lambda again=again: stopping or time.monotonic() > again)
         if child.returncode:  # as Hermes's is after a stop
             self.failed.touch()
+        # systemd keeps the count if the stop comes between two attempts. Here it is always kept.
+        self.old_restarts.write_text(str(restarts))
         self.file.unlink()
 
     def _record(self, pid, restarts):
@@ -98,6 +102,8 @@ def systemctl(arguments):
         sys.exit(f"Failed to {verb} {unit.name}")
     if verb in ("start", "reset-failed"):
         job.failed.unlink(missing_ok=True)
+    if verb == "reset-failed":
+        job.old_restarts.unlink(missing_ok=True)
     if verb == "start":
         command = next(shlex.split(value) for name, _, value in lines if name == "ExecStart")
         job.start(command, dict(each.split("=", 1) for each in variables))

@@ -14,6 +14,9 @@ from tests.upgrade.journey.world import BRISKLY, HERE, Chat, assert_killed, succ
 from belay_regression.sandbox import Bot
 from belay_upgrade.config import lookup, read_config
 from belay_upgrade.demo.scratch_install import NEW, OLD
+from belay_upgrade.install import Profile
+from belay_upgrade.services.systemd import Systemd
+from belay_upgrade.waiting import wait_out
 
 UNIT = "hermes-gateway.service"
 USER_UNITS = ".config/systemd/user"
@@ -112,6 +115,30 @@ def test_a_crash_loop_under_systemd_is_rolled_back(gated_world, managers):
     assert is_managed(world)
     assert unit.read_text() == definition
     chat.go_on()
+
+
+def test_an_earlier_crash_loop_is_not_held_against_the_next_start(tmp_path, monkeypatch):
+    """The operator's sudoers allow `stop` and `start`, and so no `reset-failed`."""
+    stand_in = shlex.join([sys.executable, str(HERE / "stand_in_manager.py"), str(tmp_path), "systemctl"])
+    scripts = {"systemctl": f'exec {stand_in} "$@"', "sudo": 'shift; [ "$2" != reset-failed ] && exec "$@"'}
+    for name, script in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / UNIT).write_text("ExecStart=sh -c '[ -e mended ] && exec sleep 600'\n")
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    service, profile = Systemd(UNIT, user=False), Profile("default", tmp_path)
+    try:
+        service.start(profile)
+        assert not wait_out(lambda: "the loop is not seen" if service.is_alive(profile) else None, 120)
+        service.stop(profile)
+        (tmp_path / "mended").touch()
+
+        service.start(profile)
+
+        assert service.is_alive(profile)
+    finally:
+        service.stop(profile)
 
 
 def test_launchd(gated_world, managers):

@@ -17,6 +17,8 @@ from belay_upgrade.watch.processes import units_holding
 _PROPERTIES = "ActiveState,MainPID,FragmentPath,Environment,NRestarts"
 _AT_REST = ("inactive", "failed")
 _RESTARTS_OF_A_LOOP = 2
+_restarts_at_start: dict["Systemd", int] = {}
+"""systemd keeps its count over a stop that comes between two attempts, and sudoers may allow no reset."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,12 @@ class Systemd(Manager):
         with suppress(ProgramFailed):
             self._run("reset-failed", self.unit)  # a crash loop may have used up the start limit
         self._run("start", self.unit)
+        _restarts_at_start[self] = _restarts(self._facts())
 
     def is_alive(self, profile: Profile) -> bool:
-        """Hermes's unit restarts for ever, so a crash loop shows only in the count, which a start resets."""
+        """Hermes's unit restarts for ever, so a crash loop shows only in the count of restarts."""
         facts = self._facts()
-        is_looping = int(facts.get("NRestarts") or 0) >= _RESTARTS_OF_A_LOOP
+        is_looping = _restarts(facts) - _restarts_at_start.get(self, 0) >= _RESTARTS_OF_A_LOOP
         return facts.get("ActiveState") not in _AT_REST and not is_looping
 
     def reload(self) -> None:
@@ -103,6 +106,10 @@ class Systemd(Manager):
 def _with_bus() -> dict[str, str]:
     """`sudo -iu` and cron leave out the variable by which `systemctl --user` finds its manager."""
     return {"XDG_RUNTIME_DIR": f"/run/user/{os.geteuid()}", **os.environ}
+
+
+def _restarts(facts: dict[str, str]) -> int:
+    return int(facts.get("NRestarts") or 0)
 
 
 def _hermes_home(facts: dict[str, str]) -> str | None:
