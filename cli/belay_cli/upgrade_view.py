@@ -97,7 +97,8 @@ def show_status(status: Mapping[str, Any]) -> None:
     say(f"Upgrade: {status['state'].replace('_', ' ')}{versions}{step}", "bold")
     if "checkout" in status:
         say(f"Stage: {status['stage_dir']}")
-        say(f"Checkout: Hermes {status['checkout_version']} ({short(status['checkout_commit'])})")
+        commit = short(status["checkout_commit"]) if status["checkout_commit"] else "git cannot read it"
+        say(f"Checkout: Hermes {status['checkout_version'] or 'of unknown version'} ({commit})")
     for gateway in status["gateways"]:
         healthy = (
             f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"

@@ -108,8 +108,14 @@ def _versions(stage: Stage) -> dict[str, object]:
         "stage_dir": str(stage.folder),
         "checkout": str(stage.checkout),
         "checkout_version": source_version(stage.checkout),
-        "checkout_commit": carrying.head_of(stage.checkout),
+        "checkout_commit": _head(stage.checkout),
     }
+
+
+def _head(checkout: Path) -> str | None:
+    with suppress(BadInput):  # after a power cut, until the switch is taken up again
+        return carrying.head_of(checkout)
+    return None
 
 
 def _gateway(profile: Profile, expected: list[str]) -> GatewayStatus:

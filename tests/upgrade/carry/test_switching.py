@@ -8,6 +8,7 @@ import pytest
 from tests.upgrade.carry.repos import LOOP, NEW_SLACK, OLD_SLACK, Repo, statuses
 
 from belay_upgrade import carry
+from belay_upgrade.carry.deploy import mend
 from belay_upgrade.errors import NeedsOperator
 
 
@@ -58,6 +59,25 @@ def test_a_switch_that_was_killed_halfway_can_be_undone(install, staged):
     carry.switch_back(staged)
 
     assert install.state() == before
+
+
+@pytest.mark.parametrize("filling", [b"", bytes(41)], ids=["empty", "zeros"])
+@pytest.mark.parametrize("lost", [["BRANCH"], ["HEAD"], ["index"], ["BRANCH", "HEAD", "index"]], ids=" ".join)
+@pytest.mark.parametrize("forward", [True, False], ids=["on", "back"])
+def test_a_switch_outlasts_a_power_cut_that_blanks_what_it_wrote(install, staged, forward, lost, filling):
+    code = install.read(OLD_SLACK)
+    carry.switch_to(staged)
+    head, path, code = (
+        (staged.head, NEW_SLACK, install.read(NEW_SLACK)) if forward else (staged.old_head, OLD_SLACK, code)
+    )
+    for name in [NEW_SLACK, *(f".git/{each}" for each in lost)]:
+        (install.folder / name.replace("BRANCH", f"refs/heads/{staged.branch}")).write_bytes(filling)
+
+    mend(staged)
+    (carry.switch_to if forward else carry.switch_back)(staged)
+
+    assert (install.head, install.read(path), install.git("status", "--porcelain")) == (head, code, "")
+    install.git("fsck", "--no-dangling")
 
 
 def test_a_rollback_saves_what_was_edited_since(install, staged):

@@ -23,6 +23,14 @@ def kill(world, arguments, state, step, moment):
     assert "upgrade continue" in status["next"]
 
 
+def blank_the_branch(world):
+    """As a power cut does on ext4. `status` must still show the way on."""
+    (world.checkout / ".git" / world.git("symbolic-ref", "HEAD")).write_bytes(b"")
+    shown = belay("upgrade", "status", "--home", world.home).out
+    assert "git cannot read it" in shown
+    assert "upgrade continue" in shown
+
+
 def test_a_cutover_and_a_rollback_that_are_killed_again_at_each_step_still_end_well(world):
     """Each step is done, not recorded, and so done again by the next command."""
     chat, config = Chat(world.bot, Bot.mention), world.config.read_text()
@@ -30,6 +38,8 @@ def test_a_cutover_and_a_rollback_that_are_killed_again_at_each_step_still_end_w
     kill(world, ["cutover", *BRISKLY], "cutting_over", CUTOVER_STEPS[0], "before")
     for step in CUTOVER_STEPS:
         kill(world, ["continue", "--yes"], "cutting_over", step, "after")
+        if step == "switch_code":
+            blank_the_branch(world)
     for verb in (["enable"], ["patches", "apply"]):
         assert "was cut short" in belay(*verb, "--home", world.home, "--yes").err
     succeeded(world.upgrade("continue", "--yes"), "live")
@@ -42,6 +52,8 @@ def test_a_cutover_and_a_rollback_that_are_killed_again_at_each_step_still_end_w
     kill(world, ["rollback", "--yes"], "rolling_back", ROLLBACK_STEPS[0], "before")
     for step in ROLLBACK_STEPS:
         kill(world, ["continue", "--yes"], "rolling_back", step, "after")
+        if step == "restore_code":
+            blank_the_branch(world)
     succeeded(world.upgrade("continue", "--yes"), "rolled_back")
 
     world.assert_runs(OLD)

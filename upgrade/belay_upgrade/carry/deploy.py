@@ -1,6 +1,7 @@
 """Changes the live repository (refs while staging, the switch at cutover), and notices drift."""
 
 import shlex
+from pathlib import Path
 
 from belay_upgrade.carry.base import BASE_REFS
 from belay_upgrade.carry.checkout import (
@@ -72,6 +73,32 @@ def switch_to(carry: Carry) -> list[str]:
 def switch_back(carry: Carry) -> list[str]:
     """As switch_to. Edits that were uncommitted are uncommitted again."""
     return _switch(carry, carry.head, carry.edits or carry.old_head, carry.old_branch, carry.old_head)
+
+
+def mend(carry: Carry) -> None:
+    """git does not flush what it writes, so a power cut in a switch can leave its own files empty."""
+    folder = carry.checkout / ".git"
+    if not (folder / "HEAD").is_file():
+        return
+    if _is_blank(folder / "HEAD"):
+        (folder / "HEAD").write_text(f"{carry.old_head}\n")
+    refs = [*folder.glob("refs/heads/**/*"), *folder.glob("refs/belay/**/*")]
+    for file in filter(_is_blank, [folder / "index", *refs, *folder.glob("objects/??/*")]):
+        file.unlink()
+    production = Git(carry.checkout.absolute())
+    clear_stale_locks(production)
+    if not production.commit_id("HEAD"):
+        production("update-ref", "--no-deref", "HEAD", carry.old_head)
+    if not (folder / "index").exists():
+        production("read-tree", "HEAD")
+
+
+def _is_blank(file: Path) -> bool:
+    """Some file systems keep the length, and fill it with zeros."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return not any(opened.read(8))
 
 
 def _switch(carry: Carry, leaving: str, files: str, branch: str | None, head: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from belay_regression.gate.reports import commit_lines
 from belay_upgrade.carry import short
+from belay_upgrade.carry.deploy import mend
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import running_gateway
 from belay_upgrade.staging.commits import findings_of
@@ -87,6 +88,7 @@ def propose_rollback(
     stage: Stage, journal: Journal, control: Control, timeouts: Timeouts, *, restore_database: bool
 ) -> Proposal:
     preflight.require_operator(stage)
+    _mend_if_cut_short(stage, journal)
     journal.restore_database |= restore_database
     if journal.code_touched:
         preflight.require_rollback_possible(stage, restoring_database=journal.restore_database)
@@ -100,6 +102,7 @@ def propose_rollback(
 
 def propose_resuming(stage: Stage, journal: Journal, control: Control, *, accept: bool = False) -> Proposal:
     preflight.require_operator(stage)
+    _mend_if_cut_short(stage, journal)
     if accept and journal.step not in [step.__name__ for step in (Steps.start, Steps.verify, Steps.soak)]:
         raise BadInput(f"the install is only half switched, at {journal.step}; leave out --accept")
     expected = {bot.profile: bot.platforms for bot in journal.bots}
@@ -111,3 +114,8 @@ def propose_resuming(stage: Stage, journal: Journal, control: Control, *, accept
         elif missing := sorted(set(expected.get(bot.profile, ())) - set(bot.platforms)):
             journal.notes.append(f"Accepted: profile {bot.profile.name} is without {', '.join(missing)}.")
     return Proposal(stage, journal)
+
+
+def _mend_if_cut_short(stage: Stage, journal: Journal) -> None:
+    if journal.is_open and journal.code_touched:
+        mend(stage.carry)
