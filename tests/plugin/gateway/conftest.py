@@ -58,5 +58,5 @@ def sabotage(bot):
         order.write_text(name)
 
     yield break_part
-    order.unlink()
+    order.unlink(missing_ok=True)
     assert [name for name in ordered if name and not (bot.home.path / f"fired-{name}").exists()] == []

@@ -4,6 +4,7 @@ import os
 import pty
 import termios
 import threading
+import time
 from contextlib import suppress
 
 
@@ -34,6 +35,7 @@ class Prompt:
         self._seen = b""
         os.write(self._keyboard, text.encode())
         self._wait_for(text[-5:].strip()[-1])
+        time.sleep(0.3)  # Hermes 0.22 takes an Enter that follows at once for a part of a paste
         os.write(self._keyboard, b"\r")
         self._wait_for(until)
 

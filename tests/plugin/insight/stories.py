@@ -3,6 +3,7 @@
 import signal
 import threading
 from collections import Counter
+from dataclasses import replace
 
 from belay_regression.model import Purpose, fail, say, together, use
 
@@ -41,6 +42,7 @@ def exhausted(bot):
 
 def compressed_twice(bot):
     todos = use("todo", todos=[{"id": "1", "content": "Read", "status": "in_progress"}])
+    todos = replace(todos, tools=tuple(map(bot.sandbox.model.adapt_tool, todos.tools)))  # 0.22 renames it
     script = [todos, *reading(19, "report"), say("Read it all.")]
     for step in (9, 17):
         script[step] = script[step].costing(_OVER_THE_THRESHOLD)

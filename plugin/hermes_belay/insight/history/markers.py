@@ -6,7 +6,10 @@ PLUGIN_MILESTONE = re.compile(r"\*\*Milestone( \d+)?\*\*(\n|$)")
 PLUGIN_REPORT = "**INCOMPLETE**: I stopped because"
 PLUGIN_DECLINED = "**Not started**: "
 EXHAUSTION = "You've reached the maximum number of tool-calling iterations"
-GUARDRAIL_HALT = ("I stopped retrying ", "hit the tool-call guardrail")
+GUARDRAIL_HALT = re.compile(
+    r"I stopped retrying (?:.{1,100} hit the tool-call guardrail|because I kept running .{1,100} \d+ times)"
+)
+"""The second wording is that of 0.22."""
 INTERRUPTED = "Operation interrupted"
 REDIRECTED = "[This response was interrupted by a user correction.]"
 TASK_LIST = "[Your active task list was preserved across context compression]"

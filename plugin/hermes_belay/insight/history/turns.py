@@ -98,7 +98,7 @@ def _add_answer(turn: HistoryTurn, entry: Entry) -> None:
         turn.exit_reason = UNFINISHED
     elif turn.exit_reason == ExitReason.EXHAUSTED:
         pass
-    elif entry.text.startswith(markers.GUARDRAIL_HALT[0]) and markers.GUARDRAIL_HALT[1] in entry.text:
+    elif markers.GUARDRAIL_HALT.match(entry.text):
         turn.exit_reason = ExitReason.GUARDRAIL
     elif entry.text.startswith(markers.INTERRUPTED):
         turn.exit_reason = ExitReason.INTERRUPTED
