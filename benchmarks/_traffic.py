@@ -64,9 +64,7 @@ class Traffic:
         if call.number >= self.steps:
             return say(_FINISHED)
         if call.number % _STEPS_A_CHECKPOINT == 0:
-            return use(
-                "checkpoint", decision="continue", done=[f"{call.number} steps"], remaining=["the rest"]
-            )
+            return use("checkpoint", decision="finish", done=[f"{call.number} steps"], remaining=["the rest"])
         thought = threading.Event()
         threading.Timer(0 if self._over.is_set() else 1, thought.set).start()
         return use(TOOL, query=hashlib.sha256(str(call.number).encode()).hexdigest()[:12]).after(thought)

@@ -87,7 +87,7 @@ def wait_for_idle(
 
     def busy(activities: Iterator[str]) -> str | None:
         found = "; ".join(activities)
-        if found and found not in told and timeout_seconds:
+        if found and found not in told:
             told.add(found)
             progress(f"Waiting: {found}")
         return found or None

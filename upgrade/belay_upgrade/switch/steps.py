@@ -170,7 +170,9 @@ class Steps:
 
     def _hold_and_wait(self, seconds: float) -> str | None:
         journal = self.journal
-        busy = fleet.wait_for_idle(self.stage.install, seconds, self.progress, self.holds)
+        # With every gateway down nothing is waited for, and one that is crashing would be named as a worker.
+        progress = self.progress if seconds or fleet.any_running(journal.bots) else lambda _: None
+        busy = fleet.wait_for_idle(self.stage.install, seconds, progress, self.holds)
         journal.held = sorted({*journal.held, *(profile.name for profile in self.holds.profiles)})
         return busy
 
