@@ -147,7 +147,7 @@ class World:
         assert self.git("rev-parse", "HEAD") == {OLD: carry.old_head, NEW: carry.head}[version]
         ours = [commit.subject for commit in carry.commits[:3]]
         assert self.git("log", "-3", "--reverse", "--format=%s").splitlines() == ours
-        assert self.git("status", "--porcelain") == ""
+        assert not (edits := self.git("status", "--porcelain")), edits
 
 
 class Chat:
