@@ -7,6 +7,7 @@ can tell from the disk how far an earlier attempt got.
 import shutil
 from pathlib import Path
 
+from belay_upgrade.config import write_atomically
 from belay_upgrade.environment.relocate import copy_tree, point_at
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install.venv import python_of
@@ -20,7 +21,7 @@ def park_new(stage: Stage) -> None:
         raise NeedsOperator(f"{old} holds the environment from before an earlier cutover; move it away")
     shutil.rmtree(stage.parking, ignore_errors=True)
     stage.parking.mkdir(parents=True)
-    (stage.parking.parent / ".gitignore").write_text("*\n")
+    write_atomically(stage.parking.parent / ".gitignore", b"*\n", 0o644)  # a full disk must not empty it
     venv = stage.parking / "new" / stage.live_venv.name
     copy_tree(stage.venv, venv)
     point_at(venv, stage.clone, stage.checkout)
