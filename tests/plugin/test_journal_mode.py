@@ -66,8 +66,20 @@ def test_without_a_chooser_the_mode_stays_and_commits_are_safe(tmp_path, mode, s
     with writer(tmp_path / "db", mode) as db:
         set_journal_mode(db, None)
 
-        found = db.execute("SELECT * FROM pragma_journal_mode, pragma_synchronous").fetchone()
-        assert found == (mode, synchronous)
+        assert db.execute("PRAGMA synchronous").fetchone() == (synchronous,)
+        with closing(sqlite3.connect(tmp_path / "db")) as other:
+            assert other.execute("PRAGMA journal_mode").fetchone() == (mode,)
+
+
+def test_the_journal_that_stays_between_commits_is_small_and_undoes_nothing(tmp_path):
+    with writer(tmp_path / "db", "delete") as db:
+        set_journal_mode(db, None)
+        db.execute("UPDATE t SET x = zeroblob(1000000)")
+        db.execute("UPDATE t SET x = 7")
+
+    assert 0 < (tmp_path / "db-journal").stat().st_size < 200_000
+    with closing(open_for_reading(tmp_path / "db", 0)) as reader:
+        assert reader.execute("SELECT sum(x) FROM t").fetchone() == (21,)
 
 
 def test_writing_goes_on_when_an_older_plugin_switches_to_wal(tmp_path):

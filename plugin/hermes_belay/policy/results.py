@@ -118,13 +118,13 @@ def _unwrapped(text: str) -> str:
 def _structured(text: str) -> Any:
     if tagged := _TAGGED_SHELL.fullmatch(text):
         return {"exit_code": int(tagged[1]), "output": tagged[2]}
-    if text[:1] in "[{" and (value := decoded(text)) is text:
+    value = decoded(text)
+    if text[:1] in "[{" and value is text:
         try:  # a document with a hint after it
             value, end = json.JSONDecoder().raw_decode(text)
             return value if text[end:].lstrip().startswith("[") and text[end].isspace() else text
         except (ValueError, RecursionError):
             return text
-    value = decoded(text)
     if isinstance(value, dict) and list(value) == ["result"] and isinstance(value["result"], str):
         return decoded(value["result"].strip())  # Hermes's envelope for an MCP tool's text
     return value

@@ -65,6 +65,7 @@ class Link:
 
 
 _FIELDS = set(RequestRow._fields)
+_SELECT_ONE = f"SELECT {', '.join(RequestRow._fields)} FROM requests WHERE id = ?"
 # Another process may have ended the request.
 _UNLESS_ENDED = "status = CASE status WHEN 'ended' THEN status ELSE ? END"
 
@@ -93,7 +94,8 @@ def settle(
     update = f"UPDATE requests SET {', '.join(assignments) or 'id = id'} WHERE id = ?"
     if (added or changed) and not db.execute(update, [*added.values(), *changed.values(), known.id]).rowcount:
         upsert(db, "requests", known._asdict())
-    return find(db, known.id) or known
+    total = db.execute(_SELECT_ONE, (known.id,)).fetchone()
+    return RequestRow._make(total) if total else known
 
 
 def link(db: sqlite3.Connection, work_id: str, to: Link) -> None:
