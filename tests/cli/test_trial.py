@@ -13,10 +13,11 @@ from aiohttp import web
 from tests.in_process import belay
 
 from belay_regression.background import Background
-from belay_regression.model import ApiMode, Conversation, ModelServer, provider_config, say, use
+from belay_regression.model import ApiMode, Conversation, ModelServer, Purpose, provider_config, say, use
 from belay_upgrade.errors import BadInput
 from belay_upgrade.trial.advice import Note, Reaction, Run, advise
 from belay_upgrade.trial.endpoint import home_endpoint
+from belay_upgrade.trial.tasks import find_tasks
 
 KEY = "sk-trial-0123456789abcdef"
 
@@ -84,6 +85,7 @@ def trial(hermes, provider, tmp_path):
 
     def trial(model, *arguments, url=provider.url):
         provider.server.unscripted = Conversation("", model)
+        provider.server.unscripted.side_answers[Purpose.OTHER] = model  # a task without tools looks like one
         named = ("--base-url", url, "--model", "scripted", "--api-key-env", "TRIAL_KEY")
         places = ("--python", hermes.python, "--home", tmp_path / "no home", "--dir", tmp_path / "kept")
         return belay("trial", *named, *places, *arguments)
@@ -114,6 +116,11 @@ def test_a_model_that_obeys_finishes_more_and_the_key_is_nowhere(trial, provider
     assert sum(run["cost"] for run in result["tasks"]) == pytest.approx(sum(c.tokens for c in calls) / 1e6)
     assert "at most about $2.64" in done.err
     assert not {"terminal", "read_file", "web_search"} & {tool for step in steps for tool in step.tools}
+    searching = [step for step in steps if "in Slack" in step.messages[0].text]
+    assert {tool for step in searching for tool in step.tools} == {
+        *("search_slack", "checkpoint", "report_not_found")
+    }, "the tools of other tasks would mislead a small model"
+    assert next(call for call in calls if "17 plus 25" in call.text).body.get("tools") is None
     kept = "".join(file.read_text() for file in (tmp_path / "kept").iterdir())
     assert ("[belay] " in kept, KEY in kept + done.out + done.err) == (True, False)
 
@@ -131,6 +138,19 @@ def test_models_that_do_not_obey_get_other_advice(trial, model, api_mode, words)
     )
     assert words in shown.out
     assert "unknown" in shown.out, "a price that is not known is not 0"
+
+
+def test_a_transcript_has_the_reply_at_which_the_plugin_ended_the_turn(trial, tmp_path):
+    def gives_up_twice(call):
+        if "report_not_found" in call.tools:
+            return use("report_not_found", attempts=[f"try {len(call.results)}"])
+        return say("It is not there.") if call.results else use("search_slack", query="address")
+
+    trial(gives_up_twice, "--only", "deleted_message", "--yes")
+
+    kept = (tmp_path / "kept/deleted_message-with-1.txt").read_text()
+    assert re.search(r"The last reply\nassistant: report_not_found\(.*try 1", kept)
+    assert "The last reply" not in (tmp_path / "kept/deleted_message-without-1.txt").read_text()
 
 
 def test_the_cap_holds_on_both_sides_and_gives_no_verdict(trial, provider):
@@ -178,6 +198,16 @@ def test_the_homes_own_model_and_tasks(hermes, provider, tmp_path):
     result = belay("trial", *places, "--only", "restart", "--yes", "--json").json
 
     assert passed(result, plugin=True) == passed(result, plugin=False) == {"restart"}
+
+
+def test_a_tool_cannot_take_the_name_of_a_different_one(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/trial.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.S)[1]
+    (tmp_path / "ours.py").write_text(re.sub(r"\brestart\b", "submit", example))
+
+    with pytest.raises(BadInput, match="different tools named submit"):
+        find_tasks(tmp_path)
+    assert list(find_tasks(tmp_path, ["restart"])) == ["restart"]
 
 
 @pytest.mark.parametrize("expires_in", [86_400, -60])

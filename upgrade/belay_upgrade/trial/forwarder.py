@@ -19,6 +19,7 @@ TOKENS_A_CALL = Usage(input=10_000, output=1_000)
 CALLS_A_RUN = 40
 _CALL_SECONDS = 900
 _PASSED_ON = ("anthropic-version", "anthropic-beta", "accept", "user-agent")
+_ABOUT_TOOLS = ("tools", "tool_choice", "parallel_tool_calls")
 _FINAL = {
     401: "the key",
     402: "the account's credit",
@@ -33,6 +34,8 @@ class Exchange:
     """What has passed through in one run of one task."""
 
     on_call: Callable[[], None]
+    withheld: Collection[str] = ()
+    """The other tasks' tools. The gateway has them all, since it learns its tools when it starts."""
     calls: list[ModelCall] = field(default_factory=list)
     usage: Usage = Usage()
     error: str | None = None
@@ -92,6 +95,11 @@ class Forwarder:
     async def _send(self, request: web.Request, call: ModelCall) -> tuple[int, str, bytes]:
         """A redirect is not followed, since it could lead the key elsewhere."""
         endpoint, body = self._endpoint, call.body | {"model": self._endpoint.model}
+        if call.tools:
+            named = zip(call.tools, body["tools"], strict=True)
+            body["tools"] = [tool for name, tool in named if name not in self.exchange.withheld]
+        if not body.get("tools"):  # providers refuse an empty list, and options about it
+            body = {key: value for key, value in body.items() if key not in _ABOUT_TOOLS}
         if endpoint.provider == "openai-codex":
             body.pop("max_output_tokens", None)  # that backend refuses it
         passed_on = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}

@@ -3,9 +3,11 @@
 import inspect
 import itertools
 import json
+import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,7 @@ from belay_regression.sandbox import Sandbox, Thread
 from belay_regression.sandbox.sandbox import sandbox_for
 from belay_regression.sandbox.tools import Arguments, ToolError
 from belay_regression.slack import ALICE, BOT, CHANNEL
+from belay_upgrade.database import STATE_DB
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.progress import Progress
 from belay_upgrade.trial.advice import Note, Reaction, Run
@@ -49,6 +52,10 @@ SELECT name,
     (SELECT json_group_array(tool) FROM tool_calls WHERE turn_id = events.turn_id AND step = events.step)
 FROM events JOIN turns ON turns.id = turn_id
 WHERE request_id IN ({_OF_THREAD}) AND action = 'advise' AND step <= steps ORDER BY events.id
+"""
+_LAST_TOOL_CALLS = """
+SELECT tool_calls FROM messages WHERE tool_calls NOT NULL
+AND session_id = (SELECT session_id FROM messages ORDER BY id DESC LIMIT 1) ORDER BY id DESC LIMIT 1
 """
 
 
@@ -121,7 +128,10 @@ def _play(plan: TrialPlan, sandbox: Sandbox, forwarder: Forwarder, task: Task, r
         tool.returns = partial(_call, own.get(name))
     bot.configure({"agent": {"max_turns": task.max_turns}})
     threads, posts_at_call, began = list[Thread](), list[int](), time.monotonic()
-    exchange = forwarder.exchange = Exchange(lambda: posts_at_call.append(sum(len(t.posts) for t in threads)))
+    exchange = forwarder.exchange = Exchange(
+        lambda: posts_at_call.append(sum(len(thread.posts) for thread in threads)),
+        withheld=sandbox.tools.keys() - own.keys(),
+    )
     opening = bot.send(f"<@{BOT.id}> {task.message}", CHANNEL, ALICE)
     threads.append(thread := Thread(bot, opening, sandbox.model.unscripted))
     thread.wait_idle(timeout=_RUN_SECONDS)
@@ -175,4 +185,14 @@ def _transcript(exchange: Exchange, thread: Thread) -> str:
             ]
             lines.append(f"{message.role}: {' '.join(filter(None, [message.text, *uses]))}")
         earlier += call.messages
+    if unanswered := _last_tool_calls(thread, {tool.id for each in earlier for tool in each.tools}):
+        lines += ["--- The last reply", f"assistant: {unanswered}"]
     return "\n".join([*lines, "--- The thread", *(f"bot: {post.text}" for post in thread.posts), ""])
+
+
+def _last_tool_calls(thread: Thread, shown: set[str]) -> str:
+    """When the plugin ends a turn, no later call shows the reply that led to it. Hermes's history does."""
+    with closing(sqlite3.connect(f"{(thread.bot.home.path / STATE_DB).as_uri()}?mode=ro", uri=True)) as db:
+        row = db.execute(_LAST_TOOL_CALLS).fetchone()
+    calls = [call["function"] for call in json.loads(row[0] if row else "[]") if call["id"] not in shown]
+    return " ".join(f"{call['name']}({call['arguments']})" for call in calls)

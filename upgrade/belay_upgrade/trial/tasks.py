@@ -129,7 +129,18 @@ def find_tasks(folder: Path | None, only: Sequence[str] = ()) -> dict[str, Calla
         found |= own
     if unknown := [name for name in only if name not in found]:
         raise BadInput(f"there is no task {unknown[0]!r}; choose from {', '.join(found)}")
-    return {name: make for name, make in found.items() if name in (only or found)}
+    chosen = {name: make for name, make in found.items() if name in (only or found)}
+    _require_one_meaning_a_name([tool for make in chosen.values() for tool in make().tools])
+    return chosen
+
+
+def _require_one_meaning_a_name(tools: Sequence[Tool]) -> None:
+    """One gateway plays all the tasks, and it keeps one description for each name."""
+    described: dict[str, object] = {}
+    for tool in tools:
+        description = inspect.getdoc(tool), schema_of(tool)
+        if described.setdefault(tool.__name__, description) != description:
+            raise BadInput(f"two tasks have different tools named {tool.__name__}; rename yours")
 
 
 def schema_of(tool: Tool) -> dict[str, object]:
