@@ -20,6 +20,7 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTOR
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
 _SETTINGS = {
     "apply.whitespace": "nowarn",
+    "checkout.workers": "0",  # one for each core, since a cutover's checkout is downtime
     "color.diff": "false",
     "color.grep": "false",
     "color.ui": "false",
