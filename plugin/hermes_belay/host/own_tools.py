@@ -51,7 +51,7 @@ SCHEMAS = {
         )
         | {"enum": [choice.value for choice in Choice]},
         done=_texts("What has been completed so far in this request, one short item each."),
-        remaining=_texts("What is still to do, in order. Empty if nothing is."),
+        remaining=_texts("All that is still to do in the request, in order. Empty if nothing is."),
         next_step=_text("The next action. For delegate: the one deliverable, with all that a worker needs."),
         evidence=_texts("Paths, links, ids or test results that back up what is done."),
         question=_text("With yield, and only if the work cannot go on without the user's answer."),
@@ -115,10 +115,12 @@ def _not_found(turn: Turn, arguments: object) -> Answer:
     observed, is_repeat = turn.ladder.not_found_reported()
     if not (claimed or observed or is_repeat):
         raise NeedsFixing("attempts is required: a list of the searches that were tried")
-    told = {claim for dead_end in turn.work.dead_ends for claim in dead_end.claimed}
-    turn.work.not_found(NotFound(looking_for, [claim for claim in claimed if claim not in told], observed))
+    earlier = turn.work.dead_ends
+    is_correction = bool(claimed) and not earlier  # the report before it was sent back
+    new = [claim for claim in claimed if not any(each.covers(claim) for each in earlier)]
+    turn.work.not_found(NotFound(looking_for, new, observed))
     turn.telemetry.event("not_found", REPORT_NOT_FOUND)
-    if is_repeat and turn.enforces and turn.situation.takes_notes:
+    if is_repeat and not is_correction and turn.enforces and turn.situation.takes_notes:
         turn.exit.ask_to_stop(Stop(ExitReason.NOT_FOUND, "I could not find what this request needs"))
         return {"saved": True, "next": "Nothing new had been found since the last report, so the turn ended."}
     return {

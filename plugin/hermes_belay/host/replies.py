@@ -99,6 +99,13 @@ def end_after_yield(runtime: Runtime, turn: Turn, stop: Stop | None = None) -> N
     turn.request.sync()
 
 
+def end_if_imitated(turn: Turn, answer: str) -> None:
+    """The work is not done if the model has only announced a next phase. Its text may hold a deliverable."""
+    if not turn.exit.ending and (text := to_people.without_false_promise(answer)):
+        text = turn.voice.with_attempts(text, turn.work.take_dead_ends())
+        turn.exit.end(Ending(text, ExitReason.YIELDED, RequestStatus.WAITING))
+
+
 def post_now(runtime: Runtime, turn: Turn) -> None:
     """The outbox takes the ending over, so that Hermes need not deliver it."""
     ending = turn.exit.ending

@@ -43,6 +43,8 @@ def on_answer(runtime: Runtime, answer: Answer) -> str | None:
         elif turn.exit.yielded and not turn.exit.ending and had_no_step_left:
             turn.refresh_situation()
             replies.end_after_yield(runtime, turn)
+        elif turn.surface == Surface.CHAT and turn.situation.has_tools:
+            replies.end_if_imitated(turn, text)
         if not (ending := turn.exit.ending):
             is_complete = not turn.work.dead_ends or to_people.is_silence(text)
             return None if is_complete else turn.voice.with_attempts(text, turn.work.dead_ends)

@@ -64,7 +64,8 @@ def reminder(checkpoint: Checkpoint) -> str:
 def phase_opening(number: int, nonce: str, checkpoint: Checkpoint) -> str:
     return (
         f"[belay: phase {number}, ref {nonce}] This message is automatic; no person wrote it. Go on with the "
-        f"same request from where the last phase ended. {saved_state(checkpoint)}"
+        "same request from where the last phase ended: do the next piece of work now. Milestones are made "
+        f"by the checkpoint tool, so never write one yourself. {saved_state(checkpoint)}"
     )
 
 

@@ -50,11 +50,21 @@ _AFTER_MILESTONE = {
     Sequel.ASK: "Waiting for your go-ahead: press Continue, or reply `continue`.",
     Sequel.PERSON: "Reply `continue` to go on.",
 }
+_MILESTONE = re.compile(r"\W{0,6}Milestone \d")
+_PROMISE = re.compile(r"\W{0,4}Going on with phase \d+\W{0,4}")
 
 
 def is_silence(text: str) -> bool:
     """Whether the model chose to say nothing, as a cron job with no news does."""
     return "[SILENT]" in text.upper() or text.strip().upper() in (SILENCE, "NO REPLY", "SILENT")
+
+
+def without_false_promise(answer: str) -> str | None:
+    """A model may copy a milestone from its history, and no phase follows that. Other answers give None."""
+    *body, last = answer.strip().split("\n")
+    if _PROMISE.fullmatch(last) and any(map(_MILESTONE.match, body)):
+        return "\n".join([*body, _AFTER_MILESTONE[Sequel.PERSON]])
+    return None
 
 
 def without_mentions(text: str) -> str:
@@ -100,6 +110,12 @@ class NotFound:
     claimed: Sequence[str]
     """The attempts as the model put them."""
     observed: Sequence[Attempt]
+
+    def covers(self, claim: str) -> bool:
+        return claim in self.claimed or self.has_observed(claim)
+
+    def has_observed(self, claim: str) -> bool:
+        return any(each.query and each.query.casefold() in claim.casefold() for each in self.observed)
 
 
 @dataclass(frozen=True)
@@ -159,13 +175,12 @@ class Voice:
         return _paragraphs(text, *(part for each in dead_ends for part in self._attempts(each, text)))
 
     def _attempts(self, dead_end: NotFound, told: str) -> list[str]:
-        queries = [attempt.query.casefold() for attempt in dead_end.observed if attempt.query]
         empty = [_named(each) for each in dead_end.observed if not (each.failed or _quotes(told, each.query))]
         empty += [
             claim
             for claim in dead_end.claimed
             if len(dead_end.claimed) > len(dead_end.observed)  # or else they only retell what was seen
-            if not _quotes(told, claim) and not any(query in claim.casefold() for query in queries)
+            if not _quotes(told, claim) and not dead_end.has_observed(claim)
         ]
         failed = [_named(attempt) for attempt in dead_end.observed if attempt.failed]
         subject = f" for {self.safe(dead_end.looking_for)}" if dead_end.looking_for else ""

@@ -66,6 +66,19 @@ def test_a_question_waits_for_the_person(bot):
     assert not noted_steps(thread.model)
 
 
+def test_a_milestone_that_the_model_only_imitates_is_not_the_end_of_the_work(bot):
+    imitation = "The report: all is well.\n\n**Milestone 2**\n**Remaining**: deploy\nGoing on with phase 3."
+    thread = bot.mention("Work.", [checkpoint("yield"), say(imitation)])
+    thread.wait_for("Reply `continue` to go on.")
+    assert_nothing_follows(thread)
+    assert ("all is well" in thread.text, "phase 3" in thread.text) == (True, False)
+    assert request_of(thread)["status"] == "waiting"
+
+    thread.reply("continue", [work(), say("Deployed.")])
+    assert thread.answer() == "Deployed."
+    assert "the second half" in thread.model.steps[0].last_text
+
+
 def test_stop_ends_the_chain(bot, release):
     thread = bot.mention("Work.", [checkpoint("yield"), checkpoint("yield", ["more"]).after(release)])
     thread.wait_for_step(2)

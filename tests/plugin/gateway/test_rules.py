@@ -94,6 +94,19 @@ def test_a_second_report_with_nothing_new_ends_the_turn(bot):
     assert (len(thread.model.steps), exits_of(thread)) == (4, ["not_found"])
 
 
+def test_a_second_report_does_not_list_the_same_search_again(bot):
+    reports = [use("report_not_found", attempts=tried, looking_for="it") for tried in ([], ["site url"])]
+    thread = bot.mention("Find it.", [use("search_slack", query="site url"), *reports])
+    assert thread.answer().count("site url") == 1
+
+
+def test_a_report_that_was_sent_back_may_be_corrected(bot):
+    reports = [use("report_not_found", attempts=tried) for tried in ([""], ["the wiki"])]
+    thread = bot.mention("Find it.", [*reports, say("It is not there.")])
+    assert thread.answer().startswith("It is not there.")
+    assert "Call it again" in thread.model.steps[1].results[0]
+
+
 LOOPS = {
     "one call": (lambda: forever(use("get_build_status", query="main")), 7),
     "two alternating commands": (

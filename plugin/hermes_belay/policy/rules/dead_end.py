@@ -66,11 +66,14 @@ class DeadEnd(Rule):
     def advice(self) -> str | None:
         memory, threshold = self.memory, self.turn.settings.dead_end.advise_after
         sooner = 1 if memory.similar and threshold > 2 else 0
-        if not (self._is_refusing(ahead=1) or 0 < threshold <= memory.reworded_steps + sooner):
+        is_last_chance = self._is_refusing(ahead=1)
+        if not (is_last_chance or 0 < threshold <= memory.reworded_steps + sooner):
             return None
+        other_way = "" if is_last_chance else " If you were told that it is there, search in a different way."
         return (
             f"The searches of {memory.empty_steps} steps have all come back empty. If what you are looking "
             f"for may not be there, {self._way_forward()}. That is a good result, and other work goes on."
+            + other_way
             + self._if_deliberate("is")
         )
 
