@@ -19,10 +19,10 @@ _QUOTED_CHARACTERS = 100
 
 
 class Notebook:
-    def __init__(self) -> None:
+    def __init__(self, *, is_at_dead_end: bool = False) -> None:
         self.calls = 0
         """Bookkeeping is not counted."""
-        self.is_at_dead_end = False
+        self.is_at_dead_end = is_at_dead_end
         """Nothing has been found since the model said that something is not there."""
         self._files: dict[str, None] = {}
         self._last_calls: deque[Call] = deque(maxlen=_LAST_CALLS)

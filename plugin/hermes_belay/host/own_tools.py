@@ -22,6 +22,7 @@ Answer = dict[str, object]
 
 TOOLSET = "belay"
 _CARRY_ON = "Carry on with the work."
+_WRAP_UP = "If nothing remains, give the final answer."
 
 
 def _text(description: str) -> dict[str, Any]:
@@ -107,7 +108,7 @@ def _checkpoint(runtime: Runtime, turn: Turn, arguments: object) -> Answer:
     elif turn.has_thread and is_progress:
         runtime.post(turn.request, turn.voice.progress(checkpoint))
     allowed = f"About {reopened} more such calls are allowed. " if reopened else ""
-    return answer | {"next": allowed + _CARRY_ON}
+    return answer | {"next": allowed + (_CARRY_ON if checkpoint.has_work_left else _WRAP_UP)}
 
 
 def _not_found(turn: Turn, arguments: object) -> Answer:

@@ -147,8 +147,8 @@ def _why(turn: Turn, reason: str) -> str:
         return turn.exit.held_back
     if reason == ExitReason.INTERRUPTED and _is_shutdown():
         return Why.SHUTDOWN
-    is_not_found = reason == ExitReason.ANSWERED and turn.work.notebook.is_at_dead_end
-    return ExitReason.NOT_FOUND if is_not_found else reason
+    has_replied = reason in (ExitReason.ANSWERED, ExitReason.YIELDED)
+    return ExitReason.NOT_FOUND if has_replied and turn.work.notebook.is_at_dead_end else reason
 
 
 def _status_after_worker(runtime: Runtime, turn: Turn) -> RequestStatus | None:

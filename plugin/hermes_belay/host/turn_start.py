@@ -19,6 +19,7 @@ from ..wording import to_model, to_people
 from . import delegation, hermes, money, overtaking, pause, private, replies, thread_keys
 from .events import Cause, Place, TurnStart, cause_of, kanban_task, place_of
 from .interrupts import Interrupter
+from .notebook import Notebook
 from .prompt import Prompt
 from .request import LiveRequest, Member
 from .runtime import Runtime
@@ -74,6 +75,7 @@ def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
         # A tick of /loop is meant to repeat the one before.
         is_apart = place.surface.is_delegated or joined.cause == Cause.LOOP
         loop_state = None if is_apart else json.loads(request.row.loop_state)
+        is_at_dead_end = joined.cause == Cause.PHASE and request.row.why == ExitReason.NOT_FOUND
         telemetry = Telemetry(
             request.unwritten,
             id=start.turn_id,
@@ -98,7 +100,7 @@ def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
             ladder=Ladder(Situation(settings, place.surface, allowance), loop_state),
             telemetry=telemetry,
             loop=Loop(request.lock, agent, place.session_id, private.compressions(agent)),
-            work=Work(request.lock),
+            work=Work(request.lock, notebook=Notebook(is_at_dead_end=is_at_dead_end)),
             exit=Exit(request.lock),
             delegation=Delegation(request.lock, grant),
             interrupter=Interrupter(request.lock),

@@ -172,9 +172,13 @@ class Voice:
 
     def with_attempts(self, text: str, dead_ends: Iterable[NotFound]) -> str:
         """Adds the attempts that the text does not already name."""
-        return _paragraphs(text, *(part for each in dead_ends for part in self._attempts(each, text)))
+        sections: dict[str, list[str]] = {}
+        for dead_end in dead_ends:
+            for title, items in self._attempts(dead_end, text).items():
+                sections.setdefault(title, []).extend(items)
+        return _paragraphs(text, *(self._section(title, _at_most(each)) for title, each in sections.items()))
 
-    def _attempts(self, dead_end: NotFound, told: str) -> list[str]:
+    def _attempts(self, dead_end: NotFound, told: str) -> dict[str, list[str]]:
         empty = [_named(each) for each in dead_end.observed if not (each.failed or _quotes(told, each.query))]
         empty += [
             claim
@@ -184,10 +188,7 @@ class Voice:
         ]
         failed = [_named(attempt) for attempt in dead_end.observed if attempt.failed]
         subject = f" for {self.safe(dead_end.looking_for)}" if dead_end.looking_for else ""
-        return [
-            self._section(f"Searched{subject}, and found nothing", _at_most(empty)),
-            self._section("Could not search", _at_most(failed)),
-        ]
+        return {f"Searched{subject}, and found nothing": empty, "Could not search": failed}
 
     def _state(self, checkpoint: Checkpoint) -> str:
         """A person gets a few lines, and `requests show` has the rest. A parent model gets it all."""

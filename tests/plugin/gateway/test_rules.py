@@ -95,9 +95,11 @@ def test_a_second_report_with_nothing_new_ends_the_turn(bot):
 
 
 def test_a_second_report_does_not_list_the_same_search_again(bot):
-    reports = [use("report_not_found", attempts=tried, looking_for="it") for tried in ([], ["site url"])]
-    thread = bot.mention("Find it.", [use("search_slack", query="site url"), *reports])
-    assert thread.answer().count("site url") == 1
+    reports = [
+        use("report_not_found", attempts=tried, looking_for="it") for tried in ([], ["site url", "wiki"])
+    ]
+    report = bot.mention("Find it.", [use("search_slack", query="site url"), *reports]).answer()
+    assert [report.count(words) for words in ("Searched for it", "site url", "wiki")] == [1, 1, 1]
 
 
 def test_a_report_that_was_sent_back_may_be_corrected(bot):

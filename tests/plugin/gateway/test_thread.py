@@ -162,7 +162,14 @@ def test_unfinished_work_gets_no_tick(bot):
     failed = bot.mention("Work.", lambda _: fail(400))
     asking = bot.mention("Work.", [checkpoint("yield", question="Which one?")])
     missing = deleted_message(bot).thread
+    giving_up, last = use("report_not_found", attempts=["the wiki"]), checkpoint("yield", remaining=[])
+    missing_at_a_milestone = bot.mention("Find it.", [giving_up, last])
+    missing_a_phase_ago = bot.mention("Find it.", [giving_up, checkpoint("yield"), say("That is all.")])
+    found_later = bot.mention("Find it.", [giving_up, checkpoint("yield"), work(), say("That is all.")])
     for thread, mark, outcome in [
+        (missing_at_a_milestone, "mag", "not_found"),
+        (missing_a_phase_ago, "mag", "not_found"),
+        (found_later, "white_check_mark", "done"),
         (ended, "warning", "ended"),
         (failed, "x", "failed"),
         (asking, "question", "waiting"),

@@ -23,7 +23,10 @@ __all__ = ["CLOSING_TOOLS", "card_closed", "closing_of_card", "delegate"]
 CLOSING_TOOLS = ("kanban_complete", "kanban_block")
 _ATTEMPTS = 2
 _TITLE_CHARACTERS = 80
-_IN_PROCESS = "Call delegate_task with next_step as its goal and this state as its context."
+_IN_PROCESS = (
+    "Call delegate_task with next_step as its goal and this state as its context. "
+    "If you have no such tool, do next_step yourself."
+)
 
 
 def delegate(runtime: Runtime, turn: Turn, checkpoint: Checkpoint, *, is_stored: bool) -> dict[str, object]:
