@@ -6,7 +6,9 @@ import pytest
 
 from belay_regression.model import Reply, say, use
 from belay_regression.sandbox import Bot, Thread
-from belay_regression.slack import STRANGER, Message
+from belay_regression.slack import STRANGER, Message, User
+
+_ONCE, _SESSION, _DENY = "hermes_approve_once", "hermes_approve_session", "hermes_deny"
 
 
 @pytest.fixture
@@ -30,7 +32,20 @@ def _prompt(thread: Thread, number: int = 1) -> Message:
         lambda: any(post.buttons for post in prompts()) or len(thread.model.steps) > number, "a prompt"
     )
     assert len(thread.model.steps) == number, "the command did not wait for approval"
-    return thread.wait_for_button("Deny")
+    return _latest_buttons(thread)
+
+
+def _latest_buttons(thread: Thread) -> Message:
+    return thread.bot.wait_until(lambda: [post for post in thread.posts if post.buttons], "buttons")[-1]
+
+
+def _label(prompt: Message, action: str) -> str:
+    """From 0.22 a button's label is a translation, and only its action is fixed."""
+    return {button["action_id"]: label for label, button in prompt.buttons.items()}[action]
+
+
+def _click(thread: Thread, action: str, user: User | None = None) -> None:
+    thread.click(_label(_latest_buttons(thread), action), user=user)
 
 
 def test_a_dangerous_command_waits_for_approval(bot: Bot, folder: Path) -> None:
@@ -41,12 +56,12 @@ def test_a_dangerous_command_waits_for_approval(bot: Bot, folder: Path) -> None:
 
     assert str(folder) in str(_prompt(thread).blocks)
     assert folder.exists()
-    thread.click("Allow Once")
+    _click(thread, _ONCE)
     thread.wait_for_step(2)
     assert not folder.exists()
 
     _prompt(thread, 2)
-    thread.click("Deny")
+    _click(thread, _DENY)
     assert thread.answer() == "Half is cleaned."
     assert second.exists()
 
@@ -57,9 +72,9 @@ def test_a_denial_holds(bot: Bot, folder: Path) -> None:
     prompt = _prompt(thread)
     as_first_shown = Message(**vars(prompt))
 
-    thread.click("Deny")
+    _click(thread, _DENY)
     assert thread.answer() == "I left it alone."
-    bot.click(as_first_shown, "Allow Once")
+    bot.click(as_first_shown, _label(as_first_shown, _ONCE))
     bot.wait_idle()
 
     assert folder.exists()
@@ -73,7 +88,7 @@ def test_an_unlisted_user_cannot_approve(bot: Bot, folder: Path) -> None:
     thread = bot.mention("Clean up.", [_remove(folder), say("I left it alone.")])
     _prompt(thread)
 
-    thread.click("Allow Once", user=STRANGER)
+    _click(thread, _ONCE, user=STRANGER)
     thread.reply("!approve", user=STRANGER)
     bot.wait_heard()
     thread.reply("!deny")
@@ -104,14 +119,14 @@ def test_an_approval_counts_only_in_its_own_thread(bot: Bot, folder: Path) -> No
     thread = bot.mention("Clean up here.", [_remove(first), _remove(second), say("Both are gone.")])
     _prompt(thread)
 
-    thread.click("Allow Session")
+    _click(thread, _SESSION)
 
     assert thread.answer() == "Both are gone."
     assert [each.exists() for each in (first, second, elsewhere)] == [False, False, True]
-    other.click("Deny")
+    _click(other, _DENY)
     other.wait_for_step(2)
     _prompt(other, 2)
-    other.click("Deny")
+    _click(other, _DENY)
     assert other.answer() == "I left it."
     assert elsewhere.exists()
 

@@ -8,9 +8,11 @@ from belay_regression.sandbox import Bot
 
 _CORE_TOOLS = {"terminal", "process", "read_file", "write_file", "patch", "search_files", "execute_code"}
 _AGENT_TOOLS = {"todo", "memory", "session_search", "delegate_task", "cronjob", "clarify", "skill_view"}
+_DEFERRED = {"process", "todo", "session_search", "cronjob"}
+"""From 0.22 the model finds these through `tool_search`."""
 
 
-def test_the_model_gets_its_instructions_and_tools(bot: Bot) -> None:
+def test_the_model_gets_its_instructions_and_tools(bot: Bot, hermes: Hermes) -> None:
     """The operator's SOUL.md, the fact that this is Slack, and the standard tools."""
     (bot.home.path / "SOUL.md").write_text("You are the release assistant of the Example team.\n")
 
@@ -20,7 +22,7 @@ def test_the_model_gets_its_instructions_and_tools(bot: Bot) -> None:
     (call,) = thread.model.steps
     assert "release assistant of the Example team" in call.system
     assert "Slack" in call.system
-    assert (_CORE_TOOLS | _AGENT_TOOLS) - set(call.tools) == set()
+    assert (_CORE_TOOLS | _AGENT_TOOLS) - set(call.tools) <= (_DEFERRED if hermes.at_least("0.22") else set())
 
 
 def test_files_can_be_written_changed_read_and_run(bot: Bot) -> None:

@@ -1,15 +1,18 @@
 """A turn ends when it is done, and when it must."""
 
+import re
 import threading
 
 import pytest
 
+from belay_regression.hermes import Hermes
 from belay_regression.model import ModelCall, Purpose, Reply, say, use
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.shared import SUBAGENT_STEPS
 
 # Where the plugin would step in as well, it would hide a fault in Hermes's own limit.
 _HERMES_ALONE = {"plugins": {"entries": {"belay": {"settings": {"mode": "observe"}}}}}
+_HALTED = re.compile("guardrail|I stopped retrying")
 _NO_CAPS = pytest.mark.known_failure("<0.19.1", "tool_loop_guardrails.loop_caps is ignored")
 
 
@@ -54,24 +57,25 @@ def test_a_repeated_failure_is_warned_of_and_then_stopped(bot: Bot) -> None:
     warned = ["loop warning" in call.last_text.lower() for call in thread.model.steps]
     assert warned == [False, False, True, True]
     assert tally.read_text() == "x\n" * 3
-    assert "guardrail" in thread.text
+    assert _HALTED.search(thread.text)
 
 
-def test_hard_stops_have_a_finite_default(bot: Bot) -> None:
+def test_hard_stops_have_a_finite_default(bot: Bot, hermes: Hermes) -> None:
     """With no number in the config, the same failing command runs five times."""
     bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True}, **_HERMES_ALONE})
 
     thread = bot.mention("Deploy.", [*[use("terminal", command="exit 7")] * 7, say("Nothing stopped me.")])
 
     thread.wait_idle()
-    assert len(thread.model.steps) == 6
-    assert "guardrail" in thread.text
+    assert len(thread.model.steps) == (5 if hermes.at_least("0.22") else 6)  # Earlier, a sixth is refused.
+    assert _HALTED.search(thread.text)
 
 
 def test_without_hard_stops_a_repeated_failure_only_warns(bot: Bot) -> None:
-    """That is Hermes's default."""
+    """That is Hermes's default before 0.22, which has a second switch for chats."""
     limits = {"hard_stop_after": {"exact_failure": 2, "same_tool_failure": 2}}
-    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": False, **limits}})
+    switches = {"hard_stop_enabled": False, "non_interactive_hard_stop_enabled": False}
+    bot.configure({"tool_loop_guardrails": switches | limits})
 
     thread = bot.mention("Deploy.", [*[use("terminal", command="exit 7")] * 3, say("It keeps failing.")])
 
@@ -80,6 +84,7 @@ def test_without_hard_stops_a_repeated_failure_only_warns(bot: Bot) -> None:
     assert "loop warning" in thread.model.steps[3].last_text.lower()
 
 
+@pytest.mark.known_failure(">=0.22", "by design, different shell commands may fail without end")
 def test_a_tool_that_fails_in_ever_new_ways_is_stopped(bot: Bot) -> None:
     """At `hard_stop_after.same_tool_failure`."""
     limits = {"hard_stop_after": {"same_tool_failure": 3}}
@@ -89,10 +94,10 @@ def test_a_tool_that_fails_in_ever_new_ways_is_stopped(bot: Bot) -> None:
 
     thread.wait_idle()
     assert len(thread.model.steps) == 3
-    assert "guardrail" in thread.text
+    assert _HALTED.search(thread.text)
 
 
-def test_a_read_that_brings_nothing_new_is_stopped(bot: Bot) -> None:
+def test_a_read_that_brings_nothing_new_is_stopped(bot: Bot, hermes: Hermes) -> None:
     """At `hard_stop_after.idempotent_no_progress`."""
     limits = {"hard_stop_after": {"idempotent_no_progress": 2}}
     bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True, **limits}, "agent": {"max_turns": 9}})
@@ -100,8 +105,8 @@ def test_a_read_that_brings_nothing_new_is_stopped(bot: Bot) -> None:
     thread = bot.mention("Find the tides.", lambda call: use("web_search", query="tides"))
 
     thread.wait_idle()
-    assert bot.sandbox.web_searches == ["tides", "tides"]
-    assert "guardrail" in thread.text
+    assert bot.sandbox.web_searches == ["tides"] * (1 if hermes.at_least("0.22") else 2)  # 0.22 has a cache.
+    assert _HALTED.search(thread.text)
 
 
 def test_a_subagent_stops_at_its_own_limit(bot: Bot) -> None:

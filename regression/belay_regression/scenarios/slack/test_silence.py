@@ -6,7 +6,7 @@ import pytest
 
 from belay_regression.model import say
 from belay_regression.sandbox import Bot
-from belay_regression.slack import BOB, BOT, OTHER_BOT, STRANGER
+from belay_regression.slack import BOB, BOT, HOME_CHANNEL, OTHER_BOT, STRANGER
 
 
 def test_talk_without_a_mention_is_left_alone(bot: Bot) -> None:
@@ -55,7 +55,8 @@ def test_an_unlisted_users_slash_command_is_not_run(bot: Bot) -> None:
     bot.slash("/hermes", "status", user=STRANGER, channel=STRANGER.dm_channel)
 
     bot.wait_idle()
-    assert bot.slack.posts() == before
+    # From 0.22 the owner is told of the stranger, in the home channel.
+    assert {post.channel for post in bot.slack.posts() if post not in before} <= {HOME_CHANNEL}
 
 
 @pytest.mark.known_failure("<0.19.1", "shows the channel's next answer to that person alone")
