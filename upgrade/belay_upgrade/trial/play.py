@@ -3,11 +3,9 @@
 import inspect
 import itertools
 import json
-import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,7 +20,7 @@ from belay_regression.sandbox import Sandbox, Thread
 from belay_regression.sandbox.sandbox import sandbox_for
 from belay_regression.sandbox.tools import Arguments, ToolError
 from belay_regression.slack import ALICE, BOT, CHANNEL
-from belay_upgrade.database import STATE_DB
+from belay_upgrade.database import STATE_DB, opened
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.progress import Progress
 from belay_upgrade.trial.advice import Note, Reaction, Run
@@ -192,7 +190,7 @@ def _transcript(exchange: Exchange, thread: Thread) -> str:
 
 def _last_tool_calls(thread: Thread, shown: set[str]) -> str:
     """When the plugin ends a turn, no later call shows the reply that led to it. Hermes's history does."""
-    with closing(sqlite3.connect(f"{(thread.bot.home.path / STATE_DB).as_uri()}?mode=ro", uri=True)) as db:
+    with opened(thread.bot.home.path / STATE_DB) as db:
         row = db.execute(_LAST_TOOL_CALLS).fetchone()
     calls = [call["function"] for call in json.loads(row[0] if row else "[]") if call["id"] not in shown]
     return " ".join(f"{call['name']}({call['arguments']})" for call in calls)
