@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from belay_regression.hermes import Hermes
 from belay_regression.model import say
 from belay_regression.sandbox import Bot
 from belay_regression.slack import BOB, BOT, HOME_CHANNEL, OTHER_BOT, STRANGER
@@ -48,7 +49,7 @@ def test_an_unlisted_user_gets_nothing(bot: Bot) -> None:
     assert bot.slack.posts() == posts_before
 
 
-def test_an_unlisted_users_slash_command_is_not_run(bot: Bot) -> None:
+def test_an_unlisted_users_slash_command_is_not_run(bot: Bot, hermes: Hermes) -> None:
     """It is sent where nothing else happens, because of what the next scenario shows."""
     before = bot.slack.posts()
 
@@ -56,7 +57,8 @@ def test_an_unlisted_users_slash_command_is_not_run(bot: Bot) -> None:
 
     bot.wait_idle()
     # From 0.22 the owner is told of the stranger, in the home channel.
-    assert {post.channel for post in bot.slack.posts() if post not in before} <= {HOME_CHANNEL}
+    may_post_in = HOME_CHANNEL if hermes.at_least("0.22") else None
+    assert [post for post in bot.slack.posts() if post in before or post.channel != may_post_in] == before
 
 
 @pytest.mark.known_failure("<0.19.1", "shows the channel's next answer to that person alone")
