@@ -51,7 +51,7 @@ _AFTER_MILESTONE = {
     Sequel.PERSON: "Reply `continue` to go on.",
 }
 _MILESTONE = re.compile(r"\W{0,6}Milestone \d")
-_PROMISE = re.compile(r"\W{0,4}Going on with phase \d+\W{0,4}")
+_PROMISE = re.compile(r"[*_ ]{0,4}Going on with phase \d+[\W_]{0,4}")
 
 
 def is_silence(text: str) -> bool:
@@ -61,9 +61,12 @@ def is_silence(text: str) -> bool:
 
 def without_false_promise(answer: str) -> str | None:
     """A model may copy a milestone from its history, and no phase follows that. Other answers give None."""
-    *body, last = answer.strip().split("\n")
-    if _PROMISE.fullmatch(last) and any(map(_MILESTONE.match, body)):
-        return "\n".join([*body, _AFTER_MILESTONE[Sequel.PERSON]])
+    lines, has_milestone, is_code = answer.strip().split("\n"), False, False
+    for number, line in enumerate(lines):
+        is_code ^= line.count("```") % 2 == 1
+        has_milestone |= bool(_MILESTONE.match(line))
+        if has_milestone and not is_code and _PROMISE.fullmatch(line):
+            return "\n".join([*lines[:number], *lines[number + 1 :], _AFTER_MILESTONE[Sequel.PERSON]])
     return None
 
 
