@@ -24,6 +24,8 @@ _CREATING = frozenset("create insert send post upload deploy reply forward".spli
 _CHANGING = _CREATING | set(
     "write edit patch replace add update set delete remove put move rename cancel save".split()
 )
+_STARTING = {"start", "launch", "trigger"}
+"""They count only in a name with no other verb, and as a plain change: a browser may be started often."""
 _VERBS = _CHANGING | _SEARCHING | _READING | _FETCHING
 _BOOKKEEPING = {"todo", "todos", "think", "memory", "plan"}
 _BOOKKEEPING_TOOLS = {*OUR_TOOLS, "tool_search", "tool_describe", "kanban_heartbeat"}
@@ -192,6 +194,7 @@ def read_call(tool: str, arguments: object, search_tools: Collection[str] = ()) 
         return call  # `send_key` and `go_forward` carry no message
     writes = verb in _CHANGING or any(map(_WRITING_QUERY.match, texts))
     kind = _kind(tool, set(name), given, writes=writes)
+    writes |= kind == Kind.OTHER and not verb and not _STARTING.isdisjoint(name)
     return replace(call, kind=kind, writes=writes, creates=verb in _CREATING and kind == Kind.OTHER)
 
 

@@ -114,6 +114,16 @@ HONEST = {
             lambda n: step("terminal", {"session_id": f"proc_{noise(n)}"}, command="serve", background=True),
         ),
     ),
+    "different jobs": ("", [step("start_build", {"status": "started"}, of=name) for name in NAMES]),
+    "a browser for each site": (
+        "",
+        times(
+            12,
+            lambda _: step("launch_browser", {"status": "started"}),
+            lambda n: step("visit", f"All about {NAMES[n]}", url=f"https://{n}.test"),
+            lambda _: step("close_browser", {"status": "closed"}),
+        ),
+    ),
     "empty sources": ("Brief me.", [step(f"list_{name}", "[]") for name in NAMES]),
     "answered questions": ("", [step("clarify", {"user_response": "Yes"}, question=q) for q in PHRASES]),
     "answered lists of questions": ("", [asked_in_a_list(q, "answered") for q in PHRASES]),
@@ -122,6 +132,8 @@ LOOPS = {
     "one mail": (4, times(30, lambda _: step("send_email", "Sent.", to="a@b.test", body="It is done"))),
     "one job": (4, times(30, lambda n: shell("sbatch train.sh", f"Submitted batch job {48213 + n}"))),
     "one job, by a tool": (4, times(30, lambda n: step("kick", {"runId": n, "status": "queued"}, job="a"))),
+    "one job, with no id": (6, times(30, lambda _: step("start_build", {"status": "started"}))),
+    "one job, by an action": (6, times(30, lambda _: step("ci", "OK", action="trigger", job="a"))),
     "one issue": (4, times(30, lambda n: shell("gh issue new", f"https://git.test/a/issues/{n}"))),
     "one webhook": (4, times(30, lambda n: shell("curl -d hi a.test", json.dumps({"ref": noise(n, 12)})))),
     "one message, with looks between": (
