@@ -73,7 +73,7 @@ def test_progress_counts_towards_a_total_that_does_not_move():
     assert board.results() == [compared]
 
 
-def test_a_failure_in_either_half_of_a_batch_stands():
+def test_a_failure_in_any_part_of_a_batch_stands():
     board = Scoreboard(GatePlan(Path("python")), lambda line: None)
     board.expect(Scenario("traffic/hosts"), "candidate")
 
@@ -83,12 +83,14 @@ def test_a_failure_in_either_half_of_a_batch_stands():
     assert [each.candidate for each in board.results()] == [FAIL]
 
 
-def test_the_halves_of_a_batch_have_every_suite():
+@pytest.mark.parametrize(("jobs", "count"), [(1, 1), (2, 2), (3, 3), (8, 3)])
+def test_the_parts_of_a_batch_play_each_suite_once_and_all_end_with_traffic(jobs, count):
     whole = batches(GatePlan(Path("python"), plugin=Path("plugin")))[0]
 
-    first, second = (half.suites for half in whole.halves())
+    parts = whole.parts(jobs)
 
-    assert (first | second, first & second) == (whole.suites, {"traffic"})
+    assert [part.folders[-1].name for part in parts] == ["traffic"] * count
+    assert sorted(folder for part in parts for folder in part.folders[:-1]) == sorted(whole.folders[:-1])
 
 
 def test_a_run_of_nothing_is_no_pass():

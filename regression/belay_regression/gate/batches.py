@@ -24,7 +24,7 @@ JOB_VARIABLE = "BELAY_GATE_JOB"
 SCENARIOS = Path(__file__).parent.parent / "scenarios"
 _IN_NO_BATCH = ("carried", "upstream", "commit")
 _OWN_GATEWAY = ("setup", "state")
-_FIRST_HALF = ("slack", "plugin")
+_LONGEST_SUITES = ("gateway", "slack")
 _PLUGINS = ("-p", "belay_regression.fixtures", "-p", "belay_regression.gate.worker")
 
 
@@ -76,11 +76,11 @@ class Batch:
     def suites(self) -> set[str]:
         return {folder.name for folder in self.folders} if self.root == SCENARIOS else {"own"}
 
-    def halves(self) -> list["Batch"]:
-        """Two of about the same length. `traffic` reports on its own gateway, so it ends both."""
-        first = tuple(folder for folder in self.folders if folder.name in (*_FIRST_HALF, "traffic"))
-        second = tuple(folder for folder in self.folders if folder.name not in _FIRST_HALF)
-        return [replace(self, folders=folders) for folders in (first, second)]
+    def parts(self, most: int) -> list["Batch"]:
+        """The longest suites get a gateway each. `traffic` reports on its own, so it ends every part."""
+        alone = _LONGEST_SUITES[: most - 1]
+        groups = [*({suite, "traffic"} for suite in alone), self.suites - set(alone)]
+        return [replace(self, folders=tuple(f for f in self.folders if f.name in each)) for each in groups]
 
 
 def batches(plan: GatePlan) -> list[Batch]:

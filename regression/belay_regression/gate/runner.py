@@ -25,7 +25,7 @@ from belay_regression.reaper import Reaper
 
 _NEVER_RAN = Outcome(Status.FAIL, detail="Its process ended without running this scenario.")
 _FEW_FAILURES = 10  # One scenario in this many may fail, as when a commit changes a behaviour on purpose.
-_WORTH_A_BOOT = 80  # So many scenarios are played sooner by two gateways.
+_WORTH_A_BOOT = 80  # So many scenarios are played sooner by several gateways.
 Task = Callable[[], object]
 _LONGEST_TMPDIR = 20  # Hermes makes Unix sockets further down, and their paths end at about 104 bytes.
 
@@ -55,7 +55,7 @@ class Scoreboard:
 
     def record(self, side: str, name: str, outcome: Outcome) -> None:
         with self._lock:
-            earlier = self._outcomes.get((side, name))  # Both halves of a batch play `traffic`.
+            earlier = self._outcomes.get((side, name))  # Each part of a batch plays `traffic`.
             self._outcomes[side, name] = earlier if earlier and not earlier.passed else outcome
             known = " (declared)" if outcome.declared and not outcome.passed else ""
             done, total = len(self._expected.intersection(self._outcomes)), len(self._expected)
@@ -124,11 +124,10 @@ class Run:
             selected = [scenario for scenario in scenarios if self._plan.selects(scenario.name)]
             if selected:
                 on_baseline = list(self._baseline_task(batch, selected))
-                has_a_free_core = not on_baseline and self._plan.jobs > 1
                 is_long = batch.suites.issuperset(("slack", "gateway")) and len(selected) >= _WORTH_A_BOOT
                 for scenario in selected:
                     self._board.expect(scenario, CANDIDATE)
-                for part in batch.halves() if has_a_free_core and is_long else [batch]:
+                for part in batch.parts(self._plan.jobs) if is_long and not on_baseline else [batch]:
                     yield partial(self._play, part, CANDIDATE)
                 yield from on_baseline
 
