@@ -65,7 +65,7 @@ def test_continue_refuses_markers_and_an_emptied_commit(install, stopped):
 
 def test_any_commit_can_be_dropped(install, stopped):
     with pytest.raises(BadInput, match="does not name one of the commits"):
-        install.resume("ffff")
+        install.resume("f" * 12)
 
     done = install.resume(stopped.conflict.sha[:7], stopped.commits[0].sha[:7])
 
