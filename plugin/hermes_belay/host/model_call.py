@@ -86,7 +86,7 @@ def _follow_hermes(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode 
     if mode is None:
         runtime.warn_once(f"the API mode {call.api_mode} is not known here: rules only record; limits hold")
     elif turn.settings.mode != Mode.OBSERVE:
-        has_tools = set(OUR_TOOLS) <= mode.tool_names(call.request)
+        has_tools = mode.offers(call.request, OUR_TOOLS)
         if turn.surface != Surface.SUBAGENT:
             runtime.reachable[call.platform] = has_tools
     is_shared = turn.request.row.subagents or turn.request.account.terms.limits
@@ -148,8 +148,8 @@ def _call_provider(
             raise
     finally:
         with runtime.guard("counting a step"), turn.request.lock:
-            turn.request.charge(tokens=tokens_of(response))
-            turn.telemetry.attempt_ended(time.monotonic() - began, tokens_of(response))
+            turn.request.charge(tokens=(tokens := tokens_of(response)))
+            turn.telemetry.attempt_ended(time.monotonic() - began, tokens)
     return response
 
 

@@ -148,8 +148,10 @@ def _account_without_turn(runtime: Runtime, session_id: str, platform: str) -> A
 
 
 def _warn(runtime: Runtime, turn: Turn) -> None:
+    if not ((most := turn.settings.request.max_cost) or turn.request.account.terms.limits):
+        return
     with turn.request.lock:
-        spend, most = turn.request.spend, turn.settings.request.max_cost
+        spend = turn.request.spend
         if reaches(spend.dollars, WARNING_SHARE * most) and runtime.ledger.is_first(turn.request.id, most):
             used = f"{in_dollars(spend.dollars)} of {in_dollars(most)}"
             runtime.alert(
@@ -192,4 +194,5 @@ def _route(call: ModelCall | SideCall) -> Route:
 
 def _tokens(call: ModelCall, response: object) -> Tokens:
     usage = hermes.usage_of(response, call.provider, call.api_mode)
-    return Tokens(*(max(0, getattr(usage, f"{kind}_tokens")) for kind in Tokens._fields))
+    counts = usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
+    return Tokens(*[max(0, count) for count in counts])

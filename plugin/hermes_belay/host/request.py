@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections import Counter, OrderedDict, deque
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
@@ -73,7 +73,7 @@ class LiveRequest:
         self._store = store
         self._ledger = ledger or Ledger(store)
         self._on_behind = on_behind
-        self._added: Counter[str] = Counter()
+        self._added: dict[str, float] = {}
         self._changed: dict[str, Any] = {}
 
     @property
@@ -167,8 +167,11 @@ class LiveRequest:
 
     def promised(self, asker: Grant | None) -> int:
         """Running subagents may still use this many calls. One that delegates keeps only enough to answer."""
-        lefts = {grant: max(0, grant.left or 0) for grant in self._grants}
-        return sum(min(left, PARENT_CALLS) if grant is asker else left for grant, left in lefts.items())
+        promised = 0
+        for grant in self._grants:
+            left = max(0, grant.left or 0)
+            promised += min(left, PARENT_CALLS) if grant is asker else left
+        return promised
 
     # Status. Only these methods change it, and an ended request stays ended.
 
@@ -321,9 +324,12 @@ class LiveRequest:
 
     def _add(self, **amounts: Any) -> None:
         with self.lock:
-            amounts = {name: amount for name, amount in amounts.items() if amount}
-            self._added.update(amounts)
-            self.row = self.row._replace(**{name: getattr(self.row, name) + n for name, n in amounts.items()})
+            totals = {}
+            for name, amount in amounts.items():
+                if amount:
+                    self._added[name] = self._added.get(name, 0) + amount
+                    totals[name] = getattr(self.row, name) + amount
+            self.row = self.row._replace(**totals)
 
     def _set(self, **values: Any) -> None:
         with self.lock:

@@ -8,8 +8,8 @@ import threading
 import time
 import uuid
 from collections import Counter, OrderedDict, deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from ..settings import Configured, parse_settings, settings_in
 from ..store import turns
@@ -32,6 +32,22 @@ logger = logging.getLogger("hermes_belay")
 
 _TRACEBACKS_PER_PLACE = 3
 _DELEGATING = 32
+
+
+@dataclass(slots=True)
+class _Guard:
+    """A step enters many, and one made by `contextmanager` costs three times as much."""
+
+    runtime: "Runtime"
+    place: str
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, Exception):
+            self.runtime.fault(self.place, error)
+        return isinstance(error, Exception)
 
 
 class Runtime:
@@ -111,13 +127,9 @@ class Runtime:
                 "belay: fault %d in %s: %r", count, place, error, exc_info=count <= _TRACEBACKS_PER_PLACE
             )
 
-    @contextmanager
-    def guard(self, place: str) -> Iterator[None]:
+    def guard(self, place: str) -> _Guard:
         """A fault in the plugin must never break a turn."""
-        try:
-            yield
-        except Exception as error:
-            self.fault(place, error)
+        return _Guard(self, place)
 
     def in_background(self, name: str, work: Callable[[], None]) -> None:
         def guarded() -> None:

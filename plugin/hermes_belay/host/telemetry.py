@@ -66,7 +66,8 @@ class Telemetry:
         self._row |= {name: self._row[name] + amount for name, amount in cost.columns.items()}
 
     def model_asked_for(self, tools: Sequence[str]) -> None:
-        self._calls_by_tool.update(tool[:_LONGEST_NAME] for tool in tools)
+        for tool in tools:
+            self._calls_by_tool[tool[:_LONGEST_NAME]] += 1
         self._row["tool_calls"] += len(tools)
         self._row["batches"] += bool(tools)
         self._row["parallel_batches"] += len(tools) > 1
@@ -127,7 +128,8 @@ class Telemetry:
 
     def _add_to_step(self, **amounts: float) -> None:
         if self._step:
-            self._step.update({name: self._step[name] + n for name, n in amounts.items()})
+            for name, amount in amounts.items():
+                self._step[name] += amount
             self._queue("steps", self._step)
 
     def _queue(self, table: str, row: dict[str, Any]) -> None:

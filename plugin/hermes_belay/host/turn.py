@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..policy.calls import Call
 from ..policy.ladder import Ladder
@@ -31,8 +31,7 @@ RunningCall = tuple[Call, dict[str, Any]]
 """A tool call with its telemetry row."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """The latest call to the model."""
 
     id: str = ""
@@ -117,11 +116,11 @@ class Loop(_Part):
 
     def end_step(self, *, text: str, answered: bool) -> None:
         with self._lock:
-            self.step = replace(self.step, text=text, answered=answered, failed=False)
+            self.step = self.step._replace(text=text, answered=answered, failed=False)
 
     def fail_step(self) -> None:
         with self._lock:
-            self.step = replace(self.step, failed=True)
+            self.step = self.step._replace(failed=True)
 
     def count_new_compressions(self) -> int:
         with self._lock:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from . import shell
@@ -50,6 +50,10 @@ _ONLY_PRINTS = re.compile(
     r"""(?:\w{1,8} -[ce] ["'])?(?:[\w.]{0,8}(?:print|log)\((?:"[^"\n]*"|'[^'\n]*')\)[;\s]*)+["']?"""
 )
 _WRITING_QUERY = re.compile(r"\s*(insert into|update \S+ set|delete from|(create|alter|drop) table)", re.I)
+_ESCAPE = re.compile(r"\\[bnstw]")
+_WORD = re.compile(r"\w+")
+_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
+_SORTED_JSON = json.JSONEncoder(sort_keys=True, default=str)
 _READ_CHARACTERS = 4000
 _QUOTED_CHARACTERS = 400
 _MOST_MARKS = 200
@@ -156,13 +160,15 @@ class Call:
 
 
 def digest(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+    text = value if isinstance(value, str) else _SORTED_JSON.encode(value)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def words_of(text: str) -> list[str]:
     """Escapes such as a pattern's `\\b` part words, and `old_name` is the same word as `oldName`."""
-    return re.findall(r"\w+", re.sub(r"\\[bnstw]", " ", text).lower().replace("_", ""))
+    text = (_ESCAPE.sub(" ", text) if "\\" in text else text).lower().replace("_", "")
+    # A result may have thousands of words, and a pattern finds them several times more slowly.
+    return text.encode().translate(_ONLY_WORDS).decode().split() if text.isascii() else _WORD.findall(text)
 
 
 def unbridged(tool: str, arguments: object) -> tuple[str, object]:
@@ -177,25 +183,27 @@ def read_call(tool: str, arguments: object, search_tools: Collection[str] = ()) 
     given = _as_mapping(arguments)
     name = (*_split(str(given.get("action", ""))[:64]), *_split(tool[:256]))
     code = next((given[key] for key in _CODE_KEYS if isinstance(given.get(key), str)), "")
-    code = shell.without_comments(code).strip()
-    waits = bool(_WAITING & set(name) or _SLEEP_IN_CODE.search(code) or _WAIT_IN_CODE.search(code))
-    call = Call(tool, given, Kind.OTHER, digest([tool, given]), tool, waits, code=code)
+    code = code and shell.without_comments(code).strip()
+    waits = bool(
+        _WAITING & set(name) or (code and (_SLEEP_IN_CODE.search(code) or _WAIT_IN_CODE.search(code)))
+    )
+    call = partial(Call, tool, given, signature=digest([tool, given]), means=tool, waits=waits, code=code)
     if any(fnmatchcase(tool, pattern) for pattern in search_tools):
-        return replace(call, kind=Kind.SEARCH)
+        return call(Kind.SEARCH)
     if given.get("background") is True:
-        return replace(call, writes=True, creates=True)
-    if _ONLY_PRINTS.fullmatch(code[:_READ_CHARACTERS]):
-        return replace(call, kind=Kind.BOOKKEEPING)
+        return call(Kind.OTHER, writes=True, creates=True)
+    if code and _ONLY_PRINTS.fullmatch(code[:_READ_CHARACTERS]):
+        return call(Kind.BOOKKEEPING)
     if code:
-        return _as_command(call) if _SHELLS & set(name) else call
+        return _as_command(call(Kind.OTHER)) if _SHELLS & set(name) else call(Kind.OTHER)
     verb = _verb(name)
     texts = [value for value in given.values() if isinstance(value, str)]
     if verb in _GESTURES and all(_KEY_OR_DIRECTION.fullmatch(str(each)) for each in given.values()):
-        return call  # `send_key` and `go_forward` carry no message
+        return call(Kind.OTHER)  # `send_key` and `go_forward` carry no message
     writes = verb in _CHANGING or any(map(_WRITING_QUERY.match, texts))
     kind = _kind(tool, set(name), given, writes=writes)
     writes |= kind == Kind.OTHER and not verb and not _STARTING.isdisjoint(name)
-    return replace(call, kind=kind, writes=writes, creates=verb in _CREATING and kind == Kind.OTHER)
+    return call(kind, writes=writes, creates=verb in _CREATING and kind == Kind.OTHER)
 
 
 def _kind(tool: str, name: set[str], arguments: Mapping[str, Any], *, writes: bool) -> Kind:

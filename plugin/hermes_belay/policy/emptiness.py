@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 
@@ -39,6 +40,7 @@ _NOT_SEARCHED = re.compile(
 _LONGEST_NOTHING = 600
 _DEEPEST = 12
 _LONGEST_KEY = 64
+_KEYS_KEPT = 512
 _PYTHON_WORDS = {"'": '"', "True": "true", "False": "false", "None": "null"}
 _COUNTS = {"total", "count", "totalcount", "totalresults", "resultcount", "numresults", "numfound", "nbhits"}
 _LISTS = {"results", "matches", "items", "hits", "messages", "files", "rows", "records", "documents", "web"}
@@ -118,7 +120,12 @@ def _says_nothing_found(text: str) -> bool:
 
 
 def _fields(value: Mapping[Any, Any]) -> dict[str, Any]:
-    return {re.sub(r"(?<=.)[_ -]", "", str(key)[:_LONGEST_KEY]).lower(): each for key, each in value.items()}
+    return {_plain(str(key)[:_LONGEST_KEY]): each for key, each in value.items()}
+
+
+@lru_cache(maxsize=_KEYS_KEPT)
+def _plain(key: str) -> str:
+    return re.sub(r"(?<=.)[_ -]", "", key).lower()
 
 
 def _of_mapping(value: Mapping[Any, Any], echoes: Collection[str], depth: int) -> Outcome:
@@ -143,9 +150,12 @@ def _of_mapping(value: Mapping[Any, Any], echoes: Collection[str], depth: int) -
 
 def _is_envelope(key: str, value: object) -> bool:
     """`pages` is bookkeeping as a number, and the result itself as a list."""
-    return bool(
-        _COMMENTARY.fullmatch(key) or (_BOOKKEEPING.fullmatch(key) and not isinstance(value, list | dict))
-    )
+    return _is_envelope_key(key, isinstance(value, list | dict))
+
+
+@lru_cache(maxsize=_KEYS_KEPT)
+def _is_envelope_key(key: str, holds_more: bool) -> bool:
+    return bool(_COMMENTARY.fullmatch(key) or (_BOOKKEEPING.fullmatch(key) and not holds_more))
 
 
 def _failure(fields: Mapping[str, Any]) -> str:

@@ -70,7 +70,7 @@ class Ladder:
     def before_step(self) -> Decision:
         self._close_step()
         for rule in self._rules:
-            ignored = self._refused_steps[rule.name] >= _REFUSED_STEPS
+            ignored = self._refused_steps.get(rule.name, 0) >= _REFUSED_STEPS
             if stop := rule.after_refusals() if ignored else rule.stop():
                 if self._intervene(rule, Action.END):
                     return Decision(stop=stop)
@@ -163,11 +163,12 @@ class Ladder:
     def _close_step(self) -> None:
         if any(seen.is_progress for seen in self._observed):
             # Where nothing is enforced, work goes on past a checkpoint that was never written.
-            self._refused_steps = Counter({CheckpointDue.name: self._refused_steps[CheckpointDue.name]})
+            for name in self._refused_steps.keys() - {CheckpointDue.name}:
+                del self._refused_steps[name]
             self._reported_in_vain = False
-        self._refused_steps.update(self._refusers)
         self._reported_in_vain |= self._reported_this_step
         for name in self._refusers:
+            self._refused_steps[name] += 1
             self._last_advice[name] = None  # so that the note is repeated
         for rule in self._rules:
             rule.observe(self._observed)

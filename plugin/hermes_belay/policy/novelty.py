@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 from .calls import Call, Kind, digest, words_of
@@ -102,7 +102,6 @@ class Novelty:
             changed = call.may_mutate and not is_search and (call.writes or result.is_brief)
             is_progress = is_new and (changed or (new_answer and result.outcome == Outcome.FOUND))
         is_news = is_progress or (new_answer and failed)
-        seen = Observation(call, result, pair, is_new, is_news, is_progress, is_duplicate=is_duplicate)
         variation = Variation.FIRST if is_progress else self._variation(call)
         expected = self._series_length(call, result) if variation == Variation.SERIES else self._times
         self._calls.append(call)
@@ -112,7 +111,9 @@ class Novelty:
             self._since_change.append(call.signature)
         if is_progress:
             self._unread.append(result.text)
-        return replace(seen, variation=variation, is_search=is_search, expected=expected)
+        return Observation(
+            call, result, pair, is_new, is_news, is_progress, variation, is_duplicate, is_search, expected
+        )
 
     def _variation(self, call: Call) -> Variation:
         alike = [other for other in self._calls if other.means == call.means]

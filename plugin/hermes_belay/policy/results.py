@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 from .calls import Call, digest, words_of
@@ -36,6 +37,7 @@ _TIMED_OUT = re.compile(
 _NO_REPLY = re.compile(
     r"\bno.(?:response|reply|answer)|did ?n.?.t (?:respond|answer|reply)|unanswered|expired", re.I
 )
+_AS_JSON = json.JSONEncoder(ensure_ascii=False)
 _PARSED_CHARACTERS = 200_000
 _KEPT_CHARACTERS = 20_000
 _BRIEF_CHARACTERS = 600
@@ -82,12 +84,11 @@ def read_result(call: Call, raw: object) -> Result:
     content = quiet if is_text or outcome == Outcome.ERROR else stable
     if is_text and ids and outcome == Outcome.FOUND:
         content += "".join(f" {each}" for each in _listed_ids(value))
-    words = [word for word in words_of(content[:_KEPT_CHARACTERS]) if word not in call.terms]
+    words = filterfalse(call.terms.__contains__, words_of(content[:_KEPT_CHARACTERS]))
     state = _STATE.search((stable[:_BRIEF_CHARACTERS] + shown[:_BRIEF_CHARACTERS]).replace('\\"', '"'))
     is_running = outcome != Outcome.ERROR and bool(_RUNNING.match(state[1] if state else shown[:40]))
     is_over = bool(state and not is_running and state[1].lower() not in ("ok", "success"))
     failed_at_once = outcome == Outcome.ERROR or says_nothing_found or is_over
-    timed_out = bool(_TIMED_OUT.search(stable[:_BRIEF_CHARACTERS] + stable[-_BRIEF_CHARACTERS:]))
     return Result(
         outcome,
         digest(quiet),
@@ -100,8 +101,8 @@ def read_result(call: Call, raw: object) -> Result:
         and shown.count("\n") <= (1 if call.code else 9)
         and sum(word not in call.terms for word in words_of(shown)) <= _ACKNOWLEDGEMENT_WORDS,
         is_running=is_running,
-        has_waited=call.sleeps or (call.waits and (timed_out or not failed_at_once)),
-        is_answered=_is_answered(call, fields, stable, timed_out=timed_out),
+        has_waited=call.sleeps or (call.waits and (not failed_at_once or _has_timed_out(stable))),
+        is_answered=_is_answered(call, fields, stable),
     )
 
 
@@ -169,7 +170,7 @@ def _stable(value: Any) -> str:
     """Without the timings and repeat counters that Hermes and others add."""
     if isinstance(value, Mapping):
         value = {key: each for key, each in value.items() if not _VOLATILE_KEY.search(str(key))}
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else _AS_JSON.encode(value)
     return re.sub(r"\d+", "", text) if _HERMES_REPEAT_BLOCK in text[:200] else text
 
 
@@ -194,17 +195,23 @@ def _listed_ids(value: Any) -> list[str]:
     return _without_noise(listed, failed=False)[1]
 
 
-def _is_answered(call: Call, fields: Mapping[str, Any], text: str, *, timed_out: bool) -> bool | None:
+def _has_timed_out(text: str) -> bool:
+    return bool(_TIMED_OUT.search(text[:_BRIEF_CHARACTERS] + text[-_BRIEF_CHARACTERS:]))
+
+
+def _is_answered(call: Call, fields: Mapping[str, Any], text: str) -> bool | None:
     if isinstance(responses := fields.get("responses"), list) and "outcome" in fields:  # `clarify` from 0.22
         return any(isinstance(each, dict) and each.get("status") != "unanswered" for each in responses)
     if "user_response" in fields:  # Hermes's `clarify` puts its own notice in the place of the answer
         return not str(fields["user_response"] or "[user ").startswith(
             ("[user ", "[clarify ", "The user did not")
         )
-    questions = [each for key, each in call.arguments.items() if key == "question" or str(each).endswith("?")]
-    if not questions or call.only_reads or call.code or len(text) > _BRIEF_CHARACTERS:
+    if call.only_reads or call.code or len(text) > _BRIEF_CHARACTERS:
         return None
-    return False if timed_out or _NO_REPLY.search(text.replace(str(questions[0]), "")) else None
+    questions = [each for key, each in call.arguments.items() if key == "question" or str(each).endswith("?")]
+    if not questions:
+        return None
+    return False if _has_timed_out(text) or _NO_REPLY.search(text.replace(str(questions[0]), "")) else None
 
 
 def _texts(value: object, depth: int = 0) -> Iterator[str]:

@@ -38,6 +38,8 @@ def read_prices(written: Mapping[str, object], prefix: str, warnings: list[str])
 
 def price_of(model: str, prices: Mapping[str, Price]) -> Price | None:
     """Hermes adds or drops the vendor, as in `openai/gpt-4.1`, to suit the provider."""
+    if not prices:
+        return None
     model = model.strip().lower()
     alike = (
         each for name, each in prices.items() if model.endswith(f"/{name}") or name.endswith(f"/{model}")

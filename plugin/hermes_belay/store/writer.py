@@ -81,7 +81,7 @@ class Store:
         return result
 
     def _connection(self) -> sqlite3.Connection:
-        if self._db and not (self._path.exists() and self._path.stat().st_ino == self._inode):
+        if self._db and self._has_moved():
             self._on_fault(FileNotFoundError(f"{self._path} was moved or deleted, so it is opened anew"))
             with suppress(sqlite3.Error):
                 self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the moved file gets its last rows
@@ -102,6 +102,12 @@ class Store:
                 db.execute("BEGIN IMMEDIATE")
                 migrate(db)
         return self._db
+
+    def _has_moved(self) -> bool:
+        try:
+            return self._path.stat().st_ino != self._inode
+        except (FileNotFoundError, NotADirectoryError):
+            return True
 
     def _close(self) -> None:
         if self._db:

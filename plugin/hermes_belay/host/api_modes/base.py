@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
-from copy import copy
 from typing import Any, ClassVar, Self
 
 Request = dict[str, Any]
@@ -29,7 +28,7 @@ class ApiMode(ABC):
 
     def at(self, base_url: str) -> Self:
         """Some rules depend on who serves the API."""
-        mode = copy(self)
+        mode = type(self)()
         mode.base_url = base_url
         return mode
 
@@ -82,6 +81,11 @@ class ApiMode(ABC):
 
     def latest_texts(self, request: Request) -> list[str]:
         return list(_texts_in(request[self.transcript_key][-2:]))
+
+    def offers(self, request: Request, names: Collection[str]) -> bool:
+        """Every step asks this, so it is done without a call for each of the many tools."""
+        sent = {tool.get("function", tool).get("name") for tool in request.get("tools") or ()}
+        return sent.issuperset(names) or self.tool_names(request).issuperset(names)
 
     def tool_names(self, request: Request) -> set[str]:
         return {_name_of(tool) for tool in request.get("tools") or ()}

@@ -1,6 +1,5 @@
 """Ends a loop: a call or a cycle over and over, or different calls that bring nothing. It paces polls."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -211,14 +210,11 @@ class NoProgress(Rule):
                     )
                     return
         # The same few calls in any order.
-        tallies = Counter(
-            {
-                key[:16]: times
-                for key, (times, limit) in self.memory.repeats.items()
-                if limit == self._threshold
-            }
-        )
-        if len(calls := {key for key, times in tallies.items() if times >= self._rounds}) > 1:
+        threshold, rounds = self._threshold, self._rounds
+        tallies = {
+            key[:16]: times for key, (times, limit) in self.memory.repeats.items() if limit == threshold
+        }
+        if len(calls := {key for key, times in tallies.items() if times >= rounds}) > 1:
             yield _Loop(0, calls, f"a cycle of {len(calls)} calls went round to the same results")
 
     def _nearest_loop(self) -> _Loop | None:
