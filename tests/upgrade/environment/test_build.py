@@ -8,12 +8,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from tests.upgrade.carry.repos import Repo
 from tests.upgrade.environment import toy_backend
 from uv import find_uv_bin
 
-from belay_upgrade.environment.build import build_venv
+from belay_upgrade.environment.build import build_venv, changes_only_modules
 from belay_upgrade.environment.inventory import Inventory, take_inventory, versions
 from belay_upgrade.environment.relocate import copy_tree, point_at
+from belay_upgrade.git import Git
 from belay_upgrade.programs import ProgramFailed, end_of_output
 
 EXTRAS = {"slack": ["bolt==1"], "voice": ["tts==1"], "cron": ["clock==1"], "all": ["hermes-agent[cron]"]}
@@ -139,3 +141,26 @@ def test_a_moved_environment_needs_neither_the_stage_nor_the_cache(shop, monkeyp
 
 def test_an_index_password_stays_out_of_the_error():
     assert end_of_output("no\nhttps://me:hunter2@example.invalid/x") == "no https://example.invalid/x"
+
+
+@pytest.mark.parametrize(
+    ("path", "is_kept"),
+    [
+        ("agent/loop.py", True),
+        ("agent/new.py", True),
+        ("cli.py", True),
+        ("new.py", False),
+        ("new/module.py", False),
+        ("setup.py", False),
+        ("pyproject.toml", False),
+        ("web/app.ts", False),
+    ],
+)
+def test_only_a_change_of_modules_keeps_the_environment(tmp_path, path, is_kept):
+    repo = Repo.create(tmp_path / "clone")
+    files = ["agent/loop.py", "cli.py", "setup.py", "pyproject.toml", "web/app.ts"]
+    built_for = repo.commit("Begin", dict.fromkeys(files, "old\n"))
+    fixed = repo.commit("Fix", {path: "new\n"})
+
+    assert changes_only_modules(Git(repo.folder), built_for, fixed) == is_kept
+    assert not changes_only_modules(Git(repo.folder), "f" * 40, fixed)

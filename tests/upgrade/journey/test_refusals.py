@@ -145,6 +145,7 @@ def test_a_commit_that_breaks_slack_replies_fails_the_gate_and_blocks_the_cutove
     git(clone, "commit", "--all", "--message", "Tidy the Slack adapter")
     broken = git(clone, "rev-parse", "HEAD")
     scenario = "slack/a_mention_is_answered_once_in_its_thread"
+    built_at = (settings := world.stage.venv / "pyvenv.cfg").stat().st_mtime_ns
 
     try:
         gate = belay("gate", "--home", world.home, "--only", scenario, "--json")
@@ -157,4 +158,5 @@ def test_a_commit_that_breaks_slack_replies_fails_the_gate_and_blocks_the_cutove
         assert world.status["state"] == "gate_failed"
     finally:
         succeeded(world.look("continue", "--drop", broken), "staged")
+    assert settings.stat().st_mtime_ns == built_at, "a change of modules needs no new environment"
     assert "the commit changed after the gate" in refusal(world)

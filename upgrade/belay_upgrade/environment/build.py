@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from belay_upgrade.environment.inventory import Inventory, Package, versions
+from belay_upgrade.git import Git
 from belay_upgrade.install.venv import python_of
 from belay_upgrade.programs import ProgramFailed, run_program
 from belay_upgrade.progress import Progress
@@ -50,6 +51,15 @@ def build_venv(
     _install(source, venv, f".[{','.join(extras)}]", _attempts(added, _pinned_by(project)))
     gone = [f"The new Hermes has no extra `{extra}`." for extra in inventory.extras if extra not in offered]
     return gone + _carried_notes(added, versions(venv))
+
+
+def changes_only_modules(git: Git, built_for: str, commit: str) -> bool:
+    """An editable install follows such a change, but knows only the top-level names that it was given."""
+    if not git.commit_id(built_for):
+        return False
+    before, after = (git.fields("ls-tree", "-z", "--name-only", each) for each in (built_for, commit))
+    changed = git.changed_paths(built_for, commit)
+    return before == after and all(path.endswith(".py") and path != "setup.py" for path in changed)
 
 
 def _install(source: Path, venv: Path, hermes: str, attempts: Iterator[list[str]]) -> None:

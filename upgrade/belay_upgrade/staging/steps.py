@@ -1,17 +1,19 @@
 """The steps of staging. Each is skipped if its result still holds, so any of them can be cut short."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from belay_upgrade import carry as carrying
 from belay_upgrade.database import STATE_DB, size_of
 from belay_upgrade.disk import MEGABYTE, require_space, tree_size
-from belay_upgrade.environment.build import build_venv
+from belay_upgrade.environment.build import build_venv, changes_only_modules
 from belay_upgrade.environment.bytecode import compile_sources, install_bytecode
 from belay_upgrade.environment.hand_edits import save_hand_edits
 from belay_upgrade.environment.inventory import take_inventory, versions
 from belay_upgrade.environment.node import build_node_assets
 from belay_upgrade.errors import BadInput, NeedsOperator
+from belay_upgrade.git import Git
 from belay_upgrade.install import Install, run_snippet
 from belay_upgrade.install.lock import require_owner
 from belay_upgrade.install.snippet import SnippetFailed
@@ -22,7 +24,7 @@ from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal import rehearse
 from belay_upgrade.rehearsal.profile import config_digest
 from belay_upgrade.staging.stage import Build, Choices, Stage
-from belay_upgrade.threads import find_teams, scheme_of
+from belay_upgrade.threads import Scheme, find_teams, scheme_of
 
 _CLONE_BYTES = 500 * MEGABYTE
 _METADATA = "hermes_agent.egg-info"
@@ -93,6 +95,13 @@ def _is_built(stage: Stage) -> bool:
     )
 
 
+def _environment_still_fits(stage: Stage) -> bool:
+    build = stage.build
+    if build is None or build.live_packages != versions(stage.live_venv) or not stage.python.exists():
+        return False
+    return changes_only_modules(Git(stage.clone), build.commit, stage.carry.head)
+
+
 def _is_rehearsed(stage: Stage) -> bool:
     rehearsed = {name: rehearsal.config_digest for name, rehearsal in (stage.rehearsals or {}).items()}
     return rehearsed == {profile.name: config_digest(profile) for profile in stage.install.profiles}
@@ -102,9 +111,10 @@ def _finish(stage: Stage, progress: Progress) -> Stage:
     if not stage.carry.complete:
         return stage
     if not _is_built(stage):
+        earlier = stage.build if _environment_still_fits(stage) else None
         stage.build = stage.rehearsals = None
         stage.save()
-        stage.build = _build(stage, progress)
+        stage.build = _recompile(stage, earlier, progress) if earlier else _build(stage, progress)
         stage.save()
     if not _is_rehearsed(stage):
         _rehearse(stage, progress)
@@ -144,16 +154,26 @@ def _build(stage: Stage, progress: Progress) -> Build:
     notes += save_hand_edits(stage.live_venv, stage.venv, edits_folder)
     assets = [_METADATA] * (clone / _METADATA).is_dir() + _node_assets(stage, progress)
     progress("Compiling both releases, so that either starts fast")
-    compile_sources(clone, stage.venv, stage.bytecode("new"))
     compile_sources(stage.checkout, stage.live_venv, stage.bytecode("old"))
+    new_scheme = _compile_and_import(stage)
+    return Build(stage.carry.head, packages, assets, scheme_of(stage.install.python), new_scheme, notes)
+
+
+def _recompile(stage: Stage, earlier: Build, progress: Progress) -> Build:
+    progress("Compiling the changed code; its environment stays as it was built")
+    return replace(earlier, commit=stage.carry.head, new_scheme=_compile_and_import(stage))
+
+
+def _compile_and_import(stage: Stage) -> Scheme:
+    clone = stage.clone
+    compile_sources(clone, stage.venv, stage.bytecode("new"))
     install_bytecode(stage.bytecode("new"), clone, stage.venv)
     try:
         if Path(run_snippet(stage.python, _IMPORTS)).parent.resolve() != clone.resolve():
             raise NeedsOperator(f"{stage.python} imports another Hermes than the staged one; {_THEN}")
-        new_scheme = scheme_of(stage.python)
+        return scheme_of(stage.python)
     except SnippetFailed as failure:
         raise NeedsOperator(f"the Hermes in {clone} does not import ({failure.cause}); {_THEN}") from None
-    return Build(stage.carry.head, packages, assets, scheme_of(stage.install.python), new_scheme, notes)
 
 
 def _node_assets(stage: Stage, progress: Progress) -> list[str]:
