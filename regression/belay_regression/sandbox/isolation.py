@@ -56,6 +56,7 @@ def _throw_away_tls(authority_file: Path) -> ssl.SSLContext:
     authority = trustme.CA()
     authority.cert_pem.write_to_path(str(authority_file))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.num_tickets = 0  # Slack's SDK connects anew for each call, and never resumes a session.
     authority.issue_cert(*HOSTS).configure_cert(context)
     return context
 
