@@ -123,7 +123,7 @@ def _pytest(session: nox.Session, *arguments: str) -> None:
 def _pytest_on_hermes(session: nox.Session, marks: str) -> None:
     builds = [f"--hermes-python={_hermes(session, version)}" for version in (OLD_HERMES, NEW_HERMES)]
     # More workers than the two cores of CI, since many tests wait for Hermes's own timers.
-    _pytest(session, "-n", "3", "--dist", "loadgroup", "--no-loadscope-reorder", "-m", marks, *builds)
+    _pytest(session, "-n", "4", "--dist", "loadgroup", "--no-loadscope-reorder", "-m", marks, *builds)
 
 
 def _hermes(session: nox.Session, version: str) -> str:

@@ -10,22 +10,13 @@ DEMO = JOURNEY / "test_demo.py"
 REAL_FOLDERS = {JOURNEY, TESTS / "upgrade/systemd", TESTS / "upgrade/environment", TESTS / "install"}
 REAL_FIXTURES = {"hermes", "old_hermes", "any_hermes", "browser", "promtool"}
 
-# The rules are the same code on every Hermes. What differs is how a note, a refusal and an end get through.
-RULES = TESTS / "plugin/gateway/test_rules.py"
-RULE_CASES_FOR_OLD_HERMES = (
-    "test_advise_gives_notes_and_refuses_nothing",
-    "test_unrelated_wordings_are_caught_too",
-    "test_endless_successful_searches_end_at_the_cap",
-)
-
 
 @pytest.hookimpl(wrapper=True)
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent in REAL_FOLDERS or REAL_FIXTURES & {*item.fixturenames}:
             item.add_marker(pytest.mark.real)
-        # `-m slow` runs all the rules' cases, on every Hermes.
-        if item.path == RULES and (_is_left_to_the_new_hermes(item) or config.option.markexpr == "slow"):
+        if _is_left_to_the_new_hermes(item):
             item.add_marker(pytest.mark.slow)
         item.add_marker(pytest.mark.xdist_group(_group(item)))
     yield
@@ -39,10 +30,8 @@ def _hermes_of(item):
 
 
 def _is_left_to_the_new_hermes(item):
-    if gone := [name for name in RULE_CASES_FOR_OLD_HERMES if not hasattr(item.module, name)]:
-        raise pytest.UsageError(f"{RULES.name} has no {gone[0]}; name another case in tests/conftest.py")
-    hermes = _hermes_of(item)
-    return hermes and not hermes.at_least("0.19.0") and item.originalname not in RULE_CASES_FOR_OLD_HERMES
+    marker, hermes = item.get_closest_marker("one_hermes"), _hermes_of(item)
+    return marker and all(marker.args) and hermes and not hermes.at_least("0.19.0")
 
 
 def _group(item):

@@ -91,6 +91,7 @@ def test_a_timeout_shows_the_transcript(bot):
         thread.wait_for("good night", timeout=0.1)
 
 
+@pytest.mark.one_hermes
 def test_a_killed_gateway_starts_again_on_the_same_home(bot):
     thread = bot.mention("remember this", [say("noted")])
     thread.wait_idle()

@@ -38,6 +38,7 @@ def refresh(page):
     page.remove_listener("request", note)
 
 
+@pytest.mark.one_hermes
 def test_a_real_gateway_feeds_an_open_tab(page, sandbox, web_ui):
     bot = sandbox.ensure_started()
     page.clock.install()

@@ -25,6 +25,8 @@ from hermes_belay.host.hooks import HOOKS, MIDDLEWARE
 from hermes_belay.insight.metrics import collect
 from hermes_belay.store.paths import database_path
 
+pytestmark = pytest.mark.one_hermes
+
 
 @pytest.fixture(scope="module")
 def sandbox_options(sandbox_options):

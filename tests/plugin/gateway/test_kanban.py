@@ -67,6 +67,7 @@ def test_the_task_survives_a_restart_and_its_result_reaches_the_thread(bot, herm
     assert request["subagents"] == 1
 
 
+@pytest.mark.one_hermes
 def test_a_retry_draws_on_the_same_budget_and_blocks_the_card(bot, hermes, release):
     thread, worker = delegating(bot, [*working(2), work().after(release), *working(50)], max_model_calls=12)
     bot.wait_until(lambda: len(worker.steps) == 3, "the first attempt")

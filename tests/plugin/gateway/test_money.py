@@ -59,6 +59,7 @@ def test_cached_tokens_count_at_their_own_price(bot, api_mode):
     assert shown(thread)["cost"] == pytest.approx(0.1 + 0.01 + 0.009, abs=0.001)
 
 
+@pytest.mark.one_hermes
 def test_cost_is_exact_over_phases_a_subagent_and_a_restart(bot, release):
     bot.configure(settings(prices=PRICES))
     goal, worker = child(bot, [dime(work()), dime(say("Found."))])
@@ -107,6 +108,7 @@ def test_a_price_that_is_not_known_is_never_nothing(bot):
     bot.wait_until(lambda: alerts(bot, "is not known"), "the alert")
 
 
+@pytest.mark.one_hermes
 def test_fifty_threads_stay_within_the_day_which_outlasts_a_restart_and_can_be_raised(sandbox):
     sandbox.home.configure(settings(prices=PRICES, daily={"max_model_calls": 100}))
     sandbox.offer_tool("find_page", lambda arguments: [{"text": arguments["query"][::-1]}])
@@ -129,6 +131,7 @@ def test_fifty_threads_stay_within_the_day_which_outlasts_a_restart_and_can_be_r
     bot.mention("Hello?", [say("Hello.")]).wait_for("Hello.")
 
 
+@pytest.mark.one_hermes
 def test_one_person_cannot_spend_anothers_day_even_with_the_store_locked(sandbox):
     sandbox.home.configure(settings(prices=PRICES, daily={"per_user": {"max_cost": 0.3}}))
     sandbox.offer_tool("find_page", lambda arguments: [{"text": arguments["query"][::-1]}])
@@ -142,6 +145,7 @@ def test_one_person_cannot_spend_anothers_day_even_with_the_store_locked(sandbox
         bot.mention("Hello?", [dime(say("Hello."))], user=BOB).wait_for("Hello.")
 
 
+@pytest.mark.one_hermes
 def test_a_failing_cron_job_is_named_once_and_cannot_starve_people(bot):
     bot.configure(settings(platforms={"cron": {"daily": {"max_model_calls": 10}}}))
 

@@ -28,6 +28,7 @@ from belay_regression.model import say, together, use
 from belay_regression.slack import BOB, STRANGER
 
 
+@pytest.mark.one_hermes
 def test_a_200_step_job_finishes_under_an_allowance_of_60(bot):
     bot.configure(max_turns(60))
     played = silent_drift(bot, steps=200)

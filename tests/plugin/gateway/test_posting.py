@@ -10,6 +10,7 @@ def errors_of(bot, text):
     return [call.error for call in bot.slack.calls if text in str(call.arguments.get("text"))]
 
 
+@pytest.mark.one_hermes
 def test_the_status_and_buttons_wait_out_a_rate_limit(bot, release):
     bot.configure(settings(phases={"continue": "ask"}))
     limited = {

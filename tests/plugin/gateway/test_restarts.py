@@ -78,6 +78,7 @@ def test_what_each_kind_of_request_does_after_a_crash(bot, release, tmp_path):
     assert request_of(deploying)["status"] == "waiting"
 
 
+@pytest.mark.one_hermes
 def test_a_sender_who_has_lost_access_gets_no_next_phase(bot, sabotage):
     thread = stop_between_phases(bot, sabotage, signal.SIGKILL)
     bot.home.set_env(SLACK_ALLOWED_USERS=BOB.id)

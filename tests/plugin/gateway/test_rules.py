@@ -28,6 +28,9 @@ from belay_regression.incidents import deleted_message, rewordings, searcher
 from belay_regression.model import say, use
 from belay_regression.sandbox import ToolError
 
+# The rules are the same code on every Hermes. What differs is how a note, a refusal and an end get through.
+pytestmark = pytest.mark.one_hermes
+
 
 @pytest.fixture(scope="module")
 def shared_sandbox(shared_sandbox):
@@ -63,6 +66,7 @@ def test_the_deleted_message_ends_early_over_alternating_tools(bot, listens, mos
     assert all(f'"{query}"' in told for query in asked)
 
 
+@pytest.mark.one_hermes(False)
 def test_unrelated_wordings_are_caught_too(bot):
     queries = ["kestrel", "where we host", "DNS", "vercel", "homepage", "www", "ship it", "launch party"]
     thread = bot.mention("Find it.", [use("search_slack", query=query) for query in queries])
@@ -141,6 +145,7 @@ def test_a_model_that_ignores_everything_is_stopped(bot, loop):
     assert thread.answer() == "Here.", "the transcript must still be valid"
 
 
+@pytest.mark.one_hermes(False)
 def test_endless_successful_searches_end_at_the_cap(bot):
     bot.configure(settings(checkpoint={"streak": 0}, request={"max_model_calls": 15}))
     thread = bot.mention("Work.", endless)
@@ -335,6 +340,7 @@ def test_observe_only_records(bot):
     assert not any(event["applied"] for event in events)
 
 
+@pytest.mark.one_hermes(False)
 def test_advise_gives_notes_and_refuses_nothing(bot):
     bot.configure(max_turns(9) | settings(mode="advise", request={"max_model_calls": 3}))
     played = deleted_message(bot, listens=False)

@@ -29,6 +29,7 @@ def said_in(bot, channel):
     return "\n".join(post.text for post in bot.slack.posts(channel))
 
 
+@pytest.mark.one_hermes
 def test_a_capped_cron_job_delivers_an_incomplete_report_and_alerts(bot):
     caps = {"cron": {"request": {"max_model_calls": 25, "max_tool_calls": 50}}}
     bot.configure(settings(platforms=caps, checkpoint={"streak": 10}, alerts={"target": f"slack:{ALERTS}"}))
@@ -58,6 +59,7 @@ def test_a_cron_job_that_runs_out_of_steps_delivers_the_report_too(bot):
     assert "*Remaining*: digest" in report
 
 
+@pytest.mark.one_hermes
 def test_a_deliverable_beside_a_yield_reaches_a_parent_and_a_cron_jobs_reader(bot):
     bot.configure(provider_config(bot.sandbox.model_url, ApiMode.RESPONSES))
     delivering = [together(comment("Sales rose."), say("Costs fell."), checkpoint("yield"))]

@@ -184,6 +184,7 @@ def test_unfinished_work_gets_no_tick(bot):
     wait_marked(asking, "white_check_mark")
 
 
+@pytest.mark.one_hermes
 def test_the_mark_follows_a_request_across_a_restart(bot):
     thread = bot.mention("Work.", [checkpoint("yield", question="Which one?")])
     wait_marked(thread, "question")
@@ -192,6 +193,7 @@ def test_the_mark_follows_a_request_across_a_restart(bot):
     wait_marked(thread, "black_square_for_stop")
 
 
+@pytest.mark.one_hermes
 def test_a_report_of_many_files_is_short(bot):
     bot.configure(settings(request={"max_model_calls": 24}))
     folder = bot.sandbox.workdir / "site"

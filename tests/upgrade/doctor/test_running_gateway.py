@@ -87,6 +87,7 @@ def test_a_replaced_or_disabled_plugin_needs_a_restart(bot):
     assert "still runs it" in doctor(bot)["plugin-loaded"]["message"]
 
 
+@pytest.mark.one_hermes
 def test_a_gateway_that_started_before_enable_is_an_error(bot):
     assert is_offered_our_tools(bot)
     belay("disable", "--home", bot.home.path, "--yes")
