@@ -23,7 +23,7 @@ E = TypeVar("E")
 def read(event: type[E], payload: Payload) -> E:
     """Hermes adds keys from release to release, and passes None for what it does not know."""
     names = vars(event)["__dataclass_fields__"]
-    return event(**{name: payload[name] for name in names if payload.get(name) is not None})
+    return event(**{name: value for name in names if (value := payload.get(name)) is not None})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,7 +74,8 @@ class Prompt:
             so_far = request | {key: [*edited, *transcript[start : each.position]]}
             edited = (mode.with_data if each.is_state else mode.with_note)(so_far, each.text)[key]
             start = each.position
-        request = request | {key: [*edited, *transcript[start:]]}
+        if self._placed:
+            request = request | {key: [*edited, *transcript[start:]]}
         return mode.with_system(request, self._rule) if self._rule else request
 
     def _place(self, mode: ApiMode, request: Request, state: Checkpoint | None) -> None:

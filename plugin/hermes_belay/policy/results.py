@@ -89,12 +89,13 @@ def read_result(call: Call, raw: object) -> Result:
     is_running = outcome != Outcome.ERROR and bool(_RUNNING.match(state[1] if state else shown[:40]))
     is_over = bool(state and not is_running and state[1].lower() not in ("ok", "success"))
     failed_at_once = outcome == Outcome.ERROR or says_nothing_found or is_over
+    quiet_digest = digest(quiet)
     return Result(
         outcome,
-        digest(quiet),
+        quiet_digest,
         digest(" ".join(words) + content[_KEPT_CHARACTERS:]),
         shown[:_KEPT_CHARACTERS],
-        content=digest(content),
+        content=quiet_digest if content == quiet else digest(content),
         ids=digest(ids),
         says_nothing_found=says_nothing_found,
         is_brief=len(shown) <= _BRIEF_CHARACTERS

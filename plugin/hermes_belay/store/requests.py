@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..policy.cost import Cost
@@ -89,13 +90,18 @@ def settle(
     db: sqlite3.Connection, known: RequestRow, added: Mapping[str, float], changed: Mapping[str, Any]
 ) -> RequestRow:
     """Applies one process's share to a request that several may be working on, and gives the total."""
-    assignments = [f"{name} = {name} + ?" for name in added]
-    assignments += [_UNLESS_ENDED if name == "status" else f"{name} = ?" for name in changed]
-    update = f"UPDATE requests SET {', '.join(assignments) or 'id = id'} WHERE id = ?"
+    update = _update_statement(tuple(added), tuple(changed))
     if (added or changed) and not db.execute(update, [*added.values(), *changed.values(), known.id]).rowcount:
         upsert(db, "requests", known._asdict())
     total = db.execute(_SELECT_ONE, (known.id,)).fetchone()
     return RequestRow._make(total) if total else known
+
+
+@lru_cache(maxsize=64)
+def _update_statement(added: tuple[str, ...], changed: tuple[str, ...]) -> str:
+    assignments = [f"{name} = {name} + ?" for name in added]
+    assignments += [_UNLESS_ENDED if name == "status" else f"{name} = ?" for name in changed]
+    return f"UPDATE requests SET {', '.join(assignments)} WHERE id = ?"
 
 
 def link(db: sqlite3.Connection, work_id: str, to: Link) -> None:

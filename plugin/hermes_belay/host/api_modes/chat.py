@@ -16,10 +16,12 @@ class ChatCompletions(ApiMode):
     name = "chat_completions"
 
     def with_system(self, request: Request, text: str) -> Request:
-        first, *rest = request["messages"]
-        if first.get("role") not in ("system", "developer"):
-            return request | {"messages": [{"role": "system", "content": text}, first, *rest]}
-        return request | {"messages": [first | {"content": self._extended(first["content"], text)}, *rest]}
+        messages = list(request["messages"])
+        if (first := messages[0]).get("role") in ("system", "developer"):
+            messages[0] = first | {"content": self._extended(first["content"], text)}
+        else:
+            messages.insert(0, {"role": "system", "content": text})
+        return request | {"messages": messages}
 
     def with_data(self, request: Request, text: str) -> Request:
         messages = request["messages"]
