@@ -113,15 +113,14 @@ def _checkpoint(runtime: Runtime, turn: Turn, arguments: object) -> Answer:
 
 def _not_found(turn: Turn, arguments: object) -> Answer:
     claimed, looking_for = read_not_found(arguments)
-    observed, is_repeat = turn.ladder.not_found_reported()
+    observed, is_repeat = turn.ladder.not_found_reported(names_attempts=bool(claimed))
     if not (claimed or observed or is_repeat):
         raise NeedsFixing("attempts is required: a list of the searches that were tried")
     earlier = turn.work.dead_ends
-    is_correction = bool(claimed) and not earlier  # the report before it was sent back
     new = [claim for claim in claimed if not any(each.covers(claim) for each in earlier)]
     turn.work.not_found(NotFound(looking_for, new, observed))
     turn.telemetry.event("not_found", REPORT_NOT_FOUND)
-    if is_repeat and not is_correction and turn.enforces and turn.situation.takes_notes:
+    if is_repeat and turn.enforces and turn.situation.takes_notes:
         turn.exit.ask_to_stop(Stop(ExitReason.NOT_FOUND, "I could not find what this request needs"))
         return {"saved": True, "next": "Nothing new had been found since the last report, so the turn ended."}
     return {

@@ -62,6 +62,7 @@ class Ladder:
         self._observed: list[Observation] = []
         self._refusers: set[str] = set()
         self._reported_this_step = False
+        self._report_was_empty = False
 
     def begin(self, asked: str, earlier: Sequence[str] = ()) -> None:
         """Takes the message that began the turn, and the texts before it. They may name its targets."""
@@ -131,12 +132,18 @@ class Ladder:
             del self._refused_steps[rule.name], self._noted_steps[rule.name]
         return self._reopened
 
-    def not_found_reported(self) -> tuple[list[Attempt], bool]:
-        """The searches that it closes, and whether nothing new was found since the report before."""
+    def not_found_reported(self, *, names_attempts: bool = True) -> tuple[list[Attempt], bool]:
+        """The searches that it closes, and whether nothing new was found since the report before.
+
+        A report with no attempts at all is sent back, and its correction is no repeat.
+        """
         self._reported_this_step = True
         self._last_advice[self._dead_end.name] = None  # the tool's answer says that they are closed
         progressed = any(seen.is_progress for seen in self._observed)
-        return self._dead_end.close(), self._reported_in_vain and not progressed
+        is_correction = names_attempts and self._report_was_empty
+        closed = self._dead_end.close()
+        self._report_was_empty = not (names_attempts or closed or self._reported_in_vain)
+        return closed, self._reported_in_vain and not (progressed or is_correction)
 
     @property
     def attempts(self) -> list[Attempt]:
