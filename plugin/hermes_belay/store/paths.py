@@ -21,7 +21,7 @@ def cancel_path(root_home: Path, request_id: str) -> Path:
 
 def is_cancelled(root_home: Path, request_id: str) -> bool:
     """Unlike `Path.exists`, this raises nothing for a folder that another user has made."""
-    return os.access(cancel_path(root_home, request_id), os.F_OK)
+    return os.path.lexists(cancel_path(root_home, request_id))
 
 
 def create_private(path: Path) -> None:
