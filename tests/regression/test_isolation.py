@@ -76,13 +76,15 @@ def test_a_twin_has_the_builds_overrides_but_not_its_secrets(any_hermes, empty_s
     (tmp_path / "overlay/run_agent.py").write_text("print('overlay')")
     (site_packages / "a-overlay.pth").write_text(f"{tmp_path / 'overlay'}\n")
     (build.root / ".env").write_text("SLACK_BOT_TOKEN=xoxb-production")
-    (site_packages / "sitecustomize.py").write_text("import os; os.environ['CUSTOMISED'] = 'yes'")
+    # Debian's Python has a sitecustomize of its own, which hides one in site-packages.
+    (tmp_path / "sitecustomize.py").write_text("import os; os.environ['CUSTOMISED'] = 'yes'")
+    env = empty_sandbox.env | {"PYTHONPATH": f"{empty_sandbox.env['PYTHONPATH']}:{tmp_path}"}
 
     twin = make_twin(Hermes.at(build.python), tmp_path / "twin")
 
     code = (
         "import os, run_agent, hermes_constants; print(os.environ['CUSTOMISED'], hermes_constants.__file__)"
     )
-    printed = output_of(twin.python, "-c", code, env=empty_sandbox.env).split()
+    printed = output_of(twin.python, "-c", code, env=env).split()
     assert printed == ["overlay", "yes", str(twin.root / "hermes_constants.py")]
     assert not (twin.root / ".env").exists()
