@@ -48,7 +48,15 @@ def test_the_next_status(reason, facts, status):
     assert status_after(reason, **facts) == status
 
 
-@pytest.mark.parametrize("promise", ["Going on with phase 3.", "_Going on with phase 3_"])
+@pytest.mark.parametrize(
+    "promise",
+    [
+        "Going on with phase 3.",
+        "_Going on with phase 3_",
+        "- Going on with phase 3.",
+        "(Going on with phase 3)",
+    ],
+)
 @pytest.mark.parametrize("after", ["", "\nI will deploy next."])
 def test_an_imitated_milestone_asks_for_continue_wherever_its_promise_stands(promise, after):
     text = without_false_promise(f"**Milestone 2**\nDone: the report\n{promise}{after}")

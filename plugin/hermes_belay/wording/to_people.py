@@ -51,7 +51,7 @@ _AFTER_MILESTONE = {
     Sequel.PERSON: "Reply `continue` to go on.",
 }
 _MILESTONE = re.compile(r"\W{0,6}Milestone \d")
-_PROMISE = re.compile(r"[*_ ]{0,4}Going on with phase \d+[\W_]{0,4}")
+_PROMISE = re.compile(r"(?! *>)[\W_]{0,4}Going on with phase \d+[\W_]{0,4}")  # but not as a quotation
 
 
 def is_silence(text: str) -> bool:
