@@ -76,7 +76,7 @@ def test_a_twin_has_the_builds_overrides_but_not_its_secrets(any_hermes, empty_s
     (tmp_path / "overlay/run_agent.py").write_text("print('overlay')")
     (site_packages / "a-overlay.pth").write_text(f"{tmp_path / 'overlay'}\n")
     (build.root / ".env").write_text("SLACK_BOT_TOKEN=xoxb-production")
-    # Debian's Python has a sitecustomize of its own, which hides one in site-packages.
+    (site_packages / "sitecustomize.py").write_text("import os; os.environ['CUSTOMISED'] = 'by a package'")
     (tmp_path / "sitecustomize.py").write_text("import os; os.environ['CUSTOMISED'] = 'yes'")
     env = empty_sandbox.env | {"PYTHONPATH": f"{empty_sandbox.env['PYTHONPATH']}:{tmp_path}"}
 
@@ -88,3 +88,8 @@ def test_a_twin_has_the_builds_overrides_but_not_its_secrets(any_hermes, empty_s
     printed = output_of(twin.python, "-c", code, env=env).split()
     assert printed == ["overlay", "yes", str(twin.root / "hermes_constants.py")]
     assert not (twin.root / ".env").exists()
+    # Debian's Python has a sitecustomize of its own, which hides the one in site-packages from both.
+    code = "import os; print(os.environ.get('CUSTOMISED'))"
+    assert output_of(twin.python, "-c", code, env=empty_sandbox.env) == output_of(
+        build.python, "-c", code, env={}
+    )
