@@ -1,12 +1,15 @@
 """The sandbox against real gateways."""
 
+import os
 import signal
+import tempfile
 import threading
 
 import pytest
 
 from belay_regression.errors import NeverHappened
 from belay_regression.model import say, use
+from belay_regression.sandbox import sandbox_for
 from belay_regression.slack import BOB
 
 
@@ -104,3 +107,18 @@ def test_a_killed_gateway_starts_again_on_the_same_home(bot):
     assert "noted" in assistant_texts(thread.model.steps[0])
     assert not bot.slack.unknown_methods
     assert set(bot.sandbox.refused_hosts) <= {"openrouter.ai:443"}
+
+
+@pytest.mark.one_hermes
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs /dev/shm")
+def test_files_are_uploaded_from_a_temporary_folder_that_hermes_bars(hermes, monkeypatch):
+    if os.statvfs("/dev/shm").f_flag & os.ST_NOEXEC:
+        pytest.skip("no program can run from /dev/shm")
+    monkeypatch.setattr(tempfile, "tempdir", "/dev/shm")
+    with sandbox_for(hermes) as sandbox:
+        (file := sandbox.workdir / "figures.csv").write_text("May,12\n")
+
+        thread = sandbox.start().mention("Send it.", [say(f"Here.\nMEDIA:{file}")])
+
+        thread.wait_idle()
+        assert [each.name for post in thread.posts for each in post.files] == [file.name]

@@ -17,6 +17,8 @@ from belay_regression.slack import HOSTS, FakeSlack
 
 # A gateway rewrites and reloads the user's service unit when it boots.
 _SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl", "journalctl", "launchctl", "sudo")
+# Hermes uploads no file from these, and TMPDIR may lie in one.
+_NO_UPLOADS_FROM = ("/dev", "/root", "/run", "/var/lib", "/var/log", "/var/run")
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
@@ -73,6 +75,7 @@ def build_environment(root: Path, hermes_home: Path, python: Path, proxy: Proxy)
         folder.mkdir(parents=True, exist_ok=True)
     routes = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"), proxy.url)
     routes["NO_PROXY"] = f"{LOOPBACK},localhost"
+    is_barred = any(map(root.is_relative_to, _NO_UPLOADS_FROM))
     return {
         **{name: str(folder) for name, folder in folders.items()},
         **routes,
@@ -86,6 +89,7 @@ def build_environment(root: Path, hermes_home: Path, python: Path, proxy: Proxy)
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUNBUFFERED": "1",
+        **({"HERMES_MEDIA_ALLOW_DIRS": str(root / "work")} if is_barred else {}),
         **({TRACE: os.environ[TRACE]} if TRACE in os.environ else {}),
     }
 
