@@ -160,3 +160,25 @@ def test_a_request_that_another_process_has_ended_stays_ended(tmp_path):
     here.commit()
     here.start()
     assert (here.row.status, here.row.end_reason) == ("ended", "request_budget")
+
+
+@pytest.mark.parametrize("is_ended_there", [False, True])
+def test_reading_the_others_share_writes_nothing_and_gives_the_same_total(tmp_path, is_ended_there):
+    here = a_request(store := open_store(tmp_path))
+    there = LiveRequest(open_store(tmp_path), here.row)
+    there.charge(model_calls=5, tokens=50)
+    there.end("request_budget") if is_ended_there else there.explain("stuck")
+    there.commit()
+    here.charge(model_calls=2, tool_calls=1)
+    here.go_on()
+    changes = store.commit(lambda db: db.total_changes)
+
+    here.read_others()
+    here.read_others()
+
+    assert store.commit(lambda db: db.total_changes) == changes
+    read = here.row
+    assert (read.model_calls, read.tool_calls, read.tokens) == (7, 1, 50)
+    assert read.status == ("ended" if is_ended_there else "continuing")
+    assert here.commit()
+    assert here.row == read._replace(updated_at=here.row.updated_at)

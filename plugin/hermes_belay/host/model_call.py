@@ -91,7 +91,7 @@ def _follow_hermes(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode 
             runtime.reachable[call.platform] = has_tools
     is_shared = turn.request.row.subagents or turn.request.account.terms.limits
     if is_shared or turn.surface == Surface.KANBAN:  # another process may be spending too
-        turn.request.sync()
+        turn.request.read_others()
     turn.refresh_situation(steps=call.api_call_count - 1, has_tools=has_tools, takes_notes=bool(mode))
     for _ in range(turn.loop.count_new_compressions()):
         turn.telemetry.compressed()

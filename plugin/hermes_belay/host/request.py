@@ -278,6 +278,12 @@ class LiveRequest:
         with self.lock:
             self._mark_written(self._store.attempt(self._write))
 
+    def read_others(self) -> None:
+        """As `sync`, but this process's share stays unwritten, which spares a commit."""
+        with self.lock:
+            if stored := self._store.attempt(self._read):
+                self.row = requests.with_share(stored, self._added, self._changed)
+
     def commit(self, *last: Change) -> bool:
         """As `sync`, but it always tries, and tells how it went. `last` is done now or not at all."""
         with self.lock:
@@ -295,9 +301,16 @@ class LiveRequest:
         turns.write(db, self.unwritten)
         for change in (*self._deferred, *last):
             change(db)
+        self._read_day(db)
+        return total
+
+    def _read(self, db: sqlite3.Connection) -> RequestRow | None:
+        self._read_day(db)
+        return requests.total_of(db, self.id)
+
+    def _read_day(self, db: sqlite3.Connection) -> None:
         if (account := self.account).terms.limits:
             self._ledger.read_others(db, account)
-        return total
 
     def _mark_written(self, total: RequestRow | None) -> None:
         if total:

@@ -93,8 +93,20 @@ def settle(
     update = _update_statement(tuple(added), tuple(changed))
     if (added or changed) and not db.execute(update, [*added.values(), *changed.values(), known.id]).rowcount:
         upsert(db, "requests", known._asdict())
-    total = db.execute(_SELECT_ONE, (known.id,)).fetchone()
-    return RequestRow._make(total) if total else known
+    return total_of(db, known.id) or known
+
+
+def total_of(db: sqlite3.Connection, request_id: str) -> RequestRow | None:
+    """It is quicker than `find`, and needs a store that has been migrated."""
+    total = db.execute(_SELECT_ONE, (request_id,)).fetchone()
+    return total and RequestRow._make(total)
+
+
+def with_share(stored: RequestRow, added: Mapping[str, float], changed: Mapping[str, Any]) -> RequestRow:
+    """Gives the total that `settle` would, without writing it."""
+    sums = {name: getattr(stored, name) + amount for name, amount in added.items()}
+    ended = {"status": stored.status} if stored.status == RequestStatus.ENDED else {}
+    return stored._replace(**{**sums, **changed, **ended})
 
 
 @lru_cache(maxsize=64)
