@@ -2,8 +2,10 @@
 
 import json
 import os
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -12,10 +14,16 @@ from belay_upgrade.errors import BadInput
 
 FORMAT = 1
 Record = TypeVar("Record")
+_adapter: Callable[..., TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def adapter_of(kind: type[Record]) -> TypeAdapter[Record]:
+    """Building one takes far longer than using it."""
+    return _adapter(kind)
 
 
 def save_record(path: Path, record: object) -> None:
-    fields = TypeAdapter(type(record)).dump_python(record, mode="json")
+    fields = adapter_of(type(record)).dump_python(record, mode="json")
     write_atomically(path, json.dumps({"format": FORMAT, **fields}, indent=1).encode())
     folder = os.open(path.parent, os.O_RDONLY)
     try:
@@ -32,7 +40,7 @@ def load_record(path: Path, kind: type[Record]) -> Record | None:
                 f"{path} has format {found}, and this hermes-belay reads format {FORMAT}; "
                 "use the hermes-belay that wrote it"
             )
-        return TypeAdapter(kind).validate_python(fields)
+        return adapter_of(kind).validate_python(fields)
     except FileNotFoundError:
         return None
     except (AttributeError, KeyError, TypeError, ValueError):

@@ -7,10 +7,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from belay_upgrade.config import write_atomically
 from belay_upgrade.errors import BadInput
+from belay_upgrade.records import adapter_of
 
 FORMAT = 1
 _NAME = "carry.json"
@@ -87,7 +86,7 @@ class CarriedCommit:
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> "CarriedCommit":
-        return TypeAdapter(cls).validate_python(document)
+        return adapter_of(cls).validate_python(document)
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ class Carry:
         return [commit for commit in self.commits if commit.diff]
 
     def to_json(self) -> dict[str, Any]:
-        values = TypeAdapter(Carry).dump_python(self, mode="json")
+        values = adapter_of(Carry).dump_python(self, mode="json")
         versions = {"from": values.pop("from_version"), "to": values.pop("to_version")}
         return {"carry_format": FORMAT, **versions, **values}
 
@@ -148,7 +147,7 @@ class Carry:
                 "use the hermes-belay that started it"
             )
         versions = {"from_version": document["from"], "to_version": document["to"]}
-        return TypeAdapter(cls).validate_python({**document, **versions})
+        return adapter_of(cls).validate_python({**document, **versions})
 
 
 def load(workspace: Path) -> Carry | None:

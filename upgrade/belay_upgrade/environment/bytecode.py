@@ -62,7 +62,7 @@ def _stamp(checkout: Path) -> None:
 
 
 def _top_level(venv: Path) -> list[str]:
-    return (installed(venv)[HERMES].read_text("top_level.txt") or "").split()
+    return (installed(venv, HERMES)[HERMES].read_text("top_level.txt") or "").split()
 
 
 def _sources(checkout: Path, name: str) -> list[Path]:

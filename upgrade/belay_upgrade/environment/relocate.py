@@ -29,7 +29,7 @@ def point_at(venv: Path, old_checkout: Path, new_checkout: Path) -> None:
         root = next((root for root in roots if f"{path}/".startswith(f"{root}/")), None)
         return f"{new_checkout}{path.removeprefix(root)}" if root else path
 
-    dist = installed(venv)[HERMES]
+    dist = installed(venv, HERMES)[HERMES]
     redirected = False
     for entry in dist.files or []:
         file = Path(str(dist.locate_file(entry)))

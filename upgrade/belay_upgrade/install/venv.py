@@ -23,17 +23,21 @@ def venv_of(python: Path) -> Path | None:
     return venv if (venv / "pyvenv.cfg").is_file() else None
 
 
-def installed(venv: Path) -> dict[str, Distribution]:
+def installed(venv: Path, only: str | None = None) -> dict[str, Distribution]:
+    """With `only`, the other packages' metadata is not parsed, which takes a tenth of a second."""
     folders = [str(path) for path in venv.glob("lib/python*/site-packages")]
-    found = ((dist.name, dist) for dist in distributions(path=folders))
+    found = ((dist.name, dist) for dist in distributions(name=only, path=folders))
     return {canonicalize_name(name): dist for name, dist in found if name}
 
 
 def hermes_distribution(venv: Path) -> Distribution | None:
     """Third parties publish Hermes under names of their own."""
-    packages = installed(venv)
-    others = (each for each in packages.values() for entry in each.entry_points if entry.module == _MAIN)
-    return packages.get(HERMES) or next(others, None)
+    packages = (installed(venv, HERMES) or installed(venv)).items()
+    return next((each for name, each in packages if name == HERMES or _starts_hermes(each)), None)
+
+
+def _starts_hermes(dist: Distribution) -> bool:
+    return any(entry.module == _MAIN for entry in dist.entry_points)
 
 
 def direct_url(dist: Distribution) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def require_known_layout(install: Install) -> None:
             f"the environment of {install.python} is not a folder directly inside {checkout}, and "
             f"hermes-belay switches no other kind; make one at {checkout / 'venv'}, as the installer does"
         )
-    dist = installed(venv).get(HERMES)
+    dist = installed(venv, HERMES).get(HERMES)
     source = editable_source(dist) if dist else None
     if source is None or source.resolve() != checkout.resolve():
         raise BadInput(

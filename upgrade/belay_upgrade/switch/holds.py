@@ -114,7 +114,7 @@ def _life_sign(profile: Profile) -> dict[str, Any]:
 
 def _plugin_of(profile: Profile, venv: Path) -> Path:
     """Hermes prefers a package in its environment to the copy in the home."""
-    if not (package := installed(venv).get("hermes-belay")):
+    if not (package := installed(venv, "hermes-belay").get("hermes-belay")):
         return PluginFolder(profile.home).path
     source = editable_source(package)
     return source / "plugin/hermes_belay" if source else Path(str(package.locate_file("hermes_belay")))

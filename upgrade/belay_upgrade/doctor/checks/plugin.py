@@ -124,7 +124,7 @@ def capabilities(bot: CheckedProfile) -> Results:
 
 def _packaged_version(bot: CheckedProfile) -> str | None:
     venv = venv_of(bot.hermes.install.python) if bot.hermes.is_at_hand else None
-    package = packages_in(venv).get("hermes-belay") if venv else None
+    package = packages_in(venv, "hermes-belay").get("hermes-belay") if venv else None
     return package.version if package else None
 
 
