@@ -64,7 +64,7 @@ class Home:
     def copy_plugin(self, folder: Path, name: str) -> None:
         target = self.path / "plugins" / Path(name).name
         shutil.rmtree(target, ignore_errors=True)
-        ignore = shutil.ignore_patterns("__pycache__", ".git", ".env", "node_modules")
+        ignore = shutil.ignore_patterns(".git", ".env", "node_modules")  # its bytecode shortens the boot
         shutil.copytree(folder, target, ignore=ignore, ignore_dangling_symlinks=True)
 
     def enable_plugin(self, name: str) -> None:
