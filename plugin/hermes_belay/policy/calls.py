@@ -31,6 +31,7 @@ _BOOKKEEPING = {"todo", "todos", "think", "memory", "plan"}
 _BOOKKEEPING_TOOLS = {*OUR_TOOLS, "tool_search", "tool_describe", "kanban_heartbeat"}
 _WAITING = {"sleep", "wait"}
 _PAGING = {"scroll", "press"}
+_CLICKING = {"click", "tap"}
 _GESTURES = {"send", "forward", "move", "add"}
 _KEY_OR_DIRECTION = re.compile(r"[^\s\d]{0,12}\d{0,3}")
 _SHELLS = {"terminal", "bash", "sh", "shell", "execute", "exec", "command"}
@@ -45,11 +46,14 @@ _PLACE_WORD = re.compile(
     r"|sept?(ember)?|oct(ober)?|nov(ember)?|dec(ember)?|(mon|tues|wednes|thurs|fri|satur|sun)day)$"
 )
 _SLEEP_IN_CODE = re.compile(r"\bsleep[ (]{1,3}[$.\w]", re.I)
+_FILTER_IN_CODE = re.compile(r"(?<!\|)\| ?(?:[ef]?grep|rg) (?!-[a-zA-Z]{0,9}v)")
 _WAIT_IN_CODE = re.compile(r"(?<![\w.-])(wait|watch)(\s|$)|--(wait|watch)\b", re.I)
 _ONLY_PRINTS = re.compile(
     r"""(?:\w{1,8} -[ce] ["'])?(?:[\w.]{0,8}(?:print|log)\((?:"[^"\n]*"|'[^'\n]*')\)[;\s]*)+["']?"""
+    r"""|cat <<-? ?["']?(\w{1,20})["']?\n(?:(?!\1\n)[^\n$`]*\n)*+\1"""
 )
 _WRITING_QUERY = re.compile(r"\s*(insert into|update \S+ set|delete from|(create|alter|drop) table)", re.I)
+_READING_QUERY = re.compile(r"\s*select\s(?!.*\sinto\s).*\sfrom\s", re.I | re.S)
 _ESCAPE = re.compile(r"\\[bnstw]")
 _WORD = re.compile(r"\w+")
 _ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
@@ -94,6 +98,15 @@ class Call:
         return bool(_SLEEP_IN_CODE.search(self.code))
 
     @property
+    def is_a_click(self) -> bool:
+        return not _CLICKING.isdisjoint(_split(f"{self.tool[:256]}_{str(self.arguments.get('action'))[:64]}"))
+
+    @property
+    def wants_data(self) -> bool:
+        """It asks a question, or searches its own output."""
+        return "question" in self.arguments or bool(_FILTER_IN_CODE.search(self.code))
+
+    @property
     def query(self) -> str:
         """What it asks, as a person would quote it."""
         named = self.words or [self.arguments[key] for key in QUERY_KEYS if self.arguments.get(key)]
@@ -110,7 +123,7 @@ class Call:
         """Those of its terms that are not dates, numbers, ids or places."""
         texts = [text for key, text in self._asked() if not _PLACE_KEY.search("_".join(_split(key)))]
         program = self.means.partition(" (")[2].rstrip(")")
-        if self.words and program in shell.SEARCHERS:  # `find PLACE PATTERN`, but `grep PATTERN PLACE...`
+        if self.words and shell.SEARCHER.fullmatch(program):  # `find PLACE PATTERN`, `grep PATTERN PLACE...`
             plain = [word for word in self.words if not word.startswith("-") and not word.isdigit()]
             texts = plain[1:] if program == "find" else plain[:1]
         tokens = re.findall(r"""[^\s"'(),;=?&|]+""", " ".join(texts).lower())
@@ -217,7 +230,8 @@ def _kind(tool: str, name: set[str], arguments: Mapping[str, Any], *, writes: bo
         return Kind.SEARCH
     if name & _FETCHING or (name & _READING and ("url" in arguments or "urls" in arguments)):
         return Kind.FETCH
-    return Kind.READ if name & (_READING | _WAITING) else Kind.OTHER
+    selects = _READING_QUERY.match(str(arguments.get("sql") or arguments.get("statement"))[:_READ_CHARACTERS])
+    return Kind.READ if name & (_READING | _WAITING) or selects else Kind.OTHER
 
 
 def _verb(name: Collection[str]) -> str:
@@ -240,7 +254,7 @@ def _as_command(call: Call) -> Call:
 
 
 def _program_kind(words: list[str]) -> Kind:
-    if words[0] in shell.SEARCHERS:
+    if shell.SEARCHER.fullmatch(words[0]):
         return Kind.SEARCH
     if words[0] in shell.FETCHERS:
         return Kind.FETCH

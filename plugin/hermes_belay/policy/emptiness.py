@@ -22,7 +22,7 @@ _NOTHING = re.compile(
     r"|nothing (?:was )?(?:found|match)"
     r"|(?:i )?(?:could ?n[o']t|can ?n[o']t|can't|unable to|did ?n[o']t) (?:find|locate)"
     r"|(?:[\w'\"@.-]+ ){0,6}(?:not found|did not match any)"
-    r"|(?:none|null|nil|empty)\W*$)",
+    r"|(?:none|null|nil|empty)\W*$|empty (?:set|dataframe|result|list)\b|(?:[^\n]*\n){1,3}\(0 rows\)$)",
     re.I,
 )
 _FAILURE = re.compile(
@@ -142,7 +142,8 @@ def _of_mapping(value: Mapping[Any, Any], echoes: Collection[str], depth: int) -
     outcomes = {key: outcome_of(each, echoes, depth + 1) for key, each in content.items()}
     declared_empty = any(outcomes[key] == Outcome.EMPTY for key in outcomes.keys() & (_COUNTS | _LISTS))
     if declared_empty:  # then prose beside the empty list is commentary
-        outcomes = {key: each for key, each in outcomes.items() if isinstance(content[key], list | dict)}
+        beside = (key for key in outcomes.keys() - _COUNTS if isinstance(content[key], list | dict))
+        outcomes = {key: outcomes[key] for key in beside}
     if Outcome.FOUND in outcomes.values():
         return Outcome.FOUND
     return Outcome.ERROR if Outcome.ERROR in outcomes.values() else Outcome.EMPTY

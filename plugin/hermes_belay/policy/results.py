@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import filterfalse
 from typing import Any
 
-from .calls import Call, digest, words_of
+from .calls import Call, Kind, digest, words_of
 from .emptiness import Outcome, declares_nothing, decoded, outcome_of
 
 _TAGGED_SHELL = re.compile(r"<returncode>(-?\d{1,9})</returncode>\s*<output>(.*)</output>", re.S)
@@ -16,11 +16,12 @@ _HERMES_REPEAT_BLOCK = "BLOCKED: You have"
 # Each alternative starts only at the edge of a word, and so is tried once for each. The first line passes
 # over plain words, with which none of them can start.
 _NOISE = re.compile(
-    r"(?<![^\W_])(?=[a-z]*+(?:[\d-]|(?<=id))|job|run|number|te?mp|var/)"
+    r"(?<![^\W_])(?=[a-z]*+(?:[\d-]|(?<=id))|job|run|number|te?mp|var/|(?<=-))"
     r"(?:\d{4}-?\d\d-?\d\d[T_-]\d\d[\d_.-]{4,14}Z?"
     r"|(?P<id>\d{10}\.\d{6}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
     r"|(?:p?id|(?-i:[a-z]{1,20}I[dD]))\W{1,4}[\w-]{0,40}\d[\w-]{0,40}|(?:job|run|number)\W{1,4}\d{3,}"
     r"|(?<=[a-z]/)\d+\b|(?<=#)\d+|(?-i:[A-Z]{2,9})-\d+|(?=[a-f]{0,20}\d)(?=\d{0,20}[a-f])[\da-f]{7,}\b"
+    r"|(?<=[a-z][-_])\d{5,}\b|(?<=-)(?=\d{0,4}[a-z])[b-df-hj-np-tv-xz\d]{5}\b"
     r"|(?=[a-z\d]{5})[a-z]{0,20}\d{1,20}[a-z]{1,20}\d[a-z\d]*)"
     r"|(?:te?mp|var/folders/\w+/\w+/T)[/\\]{1,2}[\w.-]+|tmp\w{6,}"
     r"|0x[\da-f]{6,16}|(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?Z?|\d{10,19}(?:\.\d+)?"
@@ -28,8 +29,22 @@ _NOISE = re.compile(
     re.I,
 )
 _TEMPORARY_PATH = re.compile(r"/te?mp/[\w./-]+")
-_RUNNING = re.compile(r"\W{0,4}(?:running|pending|queued|in.progress)\W{0,4}$", re.I)
-_STATE = re.compile(r'"(?:status|state|phase)": "([^"]{1,20})"')
+_NOISE_IN_ERRORS = re.compile(r"\d{3,}|\d\d?[.:]\d+|(?:attempt|try) #?\d+|(?-i:I[dD])\W{1,3}\S{8,200}", re.I)
+# A state such as "processing", "backing-up" or "CREATE_IN_PROGRESS" is one that will pass.
+_PASSING = (
+    r"(?:(?!fail|miss|noth|warn)[a-z]{2,20}ing(?:[-_][a-z_-]{1,20})?|[a-z_]{0,20}in.?progress"
+    r"|queued|submitted|runnable|(?:not.)?started|not.ready)"
+)
+_RUNNING = re.compile(rf"\W{{0,4}}{_PASSING}\W{{0,4}}$", re.I)
+_STATE = re.compile(r"""(?:status|state|phase)["']? ?[:=] {0,20}["']?([a-z][\w -]{0,39})""", re.I)
+_UNFINISHED = re.compile(
+    r"""(?:done|finished|completed?|ready)["']: ?false|\bis (?:still [a-z]{2,20}ing|in progress)"""
+    rf"|(?-i:\b(?:STATUS|STATE|PHASE)\b)[^\n]*+\n.*?\s{_PASSING}(?:\s|$)",
+    re.I | re.S,
+)
+_FALLBACK = re.compile(r"""\|\| ?echo ["']?([^"'\n]{1,200})["']?$""")
+_COUNTS = re.compile(r"\b(?:len|length|count|total|wc)\b")
+_LABEL = re.compile(r"""(.{1,80}?)(?:: |\s->\s|\s(?=[\[{0]))\s*""")
 _TIMED_OUT = re.compile(
     r'timed out|timed_?out": true|"time(?:d_)?out"(?!:)|timeout(?:error| of| exceeded)|deadline exceeded',
     re.I,
@@ -85,9 +100,7 @@ def read_result(call: Call, raw: object) -> Result:
     if is_text and ids and outcome == Outcome.FOUND:
         content += "".join(f" {each}" for each in _listed_ids(value))
     words = filterfalse(call.terms.__contains__, words_of(content[:_KEPT_CHARACTERS]))
-    state = _STATE.search((stable[:_BRIEF_CHARACTERS] + shown[:_BRIEF_CHARACTERS]).replace('\\"', '"'))
-    is_running = outcome != Outcome.ERROR and bool(_RUNNING.match(state[1] if state else shown[:40]))
-    is_over = bool(state and not is_running and state[1].lower() not in ("ok", "success"))
+    is_running, is_over = _job_state(fields.get("status"), shown, stable, outcome)
     failed_at_once = outcome == Outcome.ERROR or says_nothing_found or is_over
     quiet_digest = digest(quiet)
     return Result(
@@ -136,17 +149,21 @@ def _outcome(call: Call, value: Any) -> tuple[Outcome, bool]:
     """The outcome, and whether the result says that it is empty."""
     echoes = set(_texts([call.arguments, call.words]))
     fields = value if isinstance(value, Mapping) else {}
-    status = fields.get(
-        "exit_code", fields.get("returncode", 0 if fields.get("status") == "success" else None)
-    )
+    of_script = {"success": 0, "error": 2}.get(str(fields.get("status")))
+    status = fields.get("exit_code", fields.get("returncode", of_script))
     parts = [value]
     if isinstance(status, int) and not fields.get("error") and {"output", "stdout"} & fields.keys():
         output = str(fields.get("output") or fields.get("stdout") or "").strip()
-        if status:  # the grep family exits with 1 when nothing matches
+        if call.kind == Kind.SEARCH and (fallback := _FALLBACK.search(call.code)) and fallback[1] == output:
+            status, output = 1, ""
+        if status:  # the grep family exits with 1 when nothing matches, and xargs makes that 123
             searched = call.only_reads or bool(re.search(r"(grep|\brg) ", call.code))
-            is_empty = status == 1 and (output in ("", "0") if searched else output == "[]")
+            lines = set(_without_labels(output, call))
+            is_empty = status in (1, 123) and (lines <= {"", "0"} if searched else output == "[]")
             return Outcome.EMPTY if is_empty else Outcome.ERROR, is_empty
-        parts = _without_labels(output, call)
+        parts = _without_labels(output, call) or [output]
+        if set(parts) == {"0"} and (call.kind == Kind.SEARCH or _COUNTS.search(call.code)):
+            return Outcome.EMPTY, True
     outcomes = [outcome_of(part, echoes) for part in parts]
     if any(outcome != Outcome.EMPTY for outcome in outcomes):
         return outcomes[0] if outcomes[0] != Outcome.EMPTY else Outcome.FOUND, False
@@ -160,11 +177,16 @@ def _outcome(call: Call, value: Any) -> tuple[Outcome, bool]:
 
 
 def _without_labels(output: str, call: Call) -> list[str]:
-    """A script may print a heading of its own above each of several results."""
-    if len(output) > _BRIEF_CHARACTERS or "\n" not in output or outcome_of(output) == Outcome.EMPTY:
+    """A script may print words of its own above or before each of several results."""
+    if len(output) > _BRIEF_CHARACTERS or outcome_of(output) == Outcome.EMPTY:
         return [output]
-    lines = [line for line in output.splitlines() if line.strip()]
-    return [line for line in lines if not (words := words_of(line)) or set(words) - call.terms] or [output]
+
+    def is_label(text: str) -> bool:
+        return bool(words := words_of(text)) and call.terms.issuperset(words)
+
+    lines = output.splitlines()
+    bare = (line[at.end() :] if (at := _LABEL.match(line)) and is_label(at[1]) else line for line in lines)
+    return [line for line in bare if line.strip() and not is_label(line)]
 
 
 def _stable(value: Any) -> str:
@@ -182,7 +204,7 @@ def _without_noise(text: str, *, failed: bool) -> tuple[str, list[str]]:
     text = text.replace("\\n", "\n")
     if failed:
         text = _TEMPORARY_PATH.sub(lambda path: re.sub(r"(?<=[-_.])\d+(?=/)", "", path[0]), text)
-        return re.sub(r"\d{3,}|\d\d?[.:]\d+", "", _NOISE.sub("", text)), []
+        return _NOISE_IN_ERRORS.sub("", _NOISE.sub("", text)), []
     parts = _NOISE.split(text, _MOST_NOISE + 1)
     if len(parts) > 2 * _MOST_NOISE + 1:
         return text, []
@@ -194,6 +216,19 @@ def _listed_ids(value: Any) -> list[str]:
     parts = value.values() if isinstance(value, Mapping) else [value]
     listed = json.dumps([each for each in parts if isinstance(each, list)], default=str)
     return _without_noise(listed, failed=False)[1]
+
+
+def _job_state(status: object, shown: str, stable: str, outcome: Outcome) -> tuple[bool, bool]:
+    """Whether the result is about a job that is still running, and whether about one that is over."""
+    opening = f"{shown[:_BRIEF_CHARACTERS]}\n{stable[:_BRIEF_CHARACTERS]}".replace('\\"', '"')
+    states = [*[status] * isinstance(status, str), *_STATE.findall(opening)]  # a job's log may tell of others
+    state = next((each for each in map(str, states) if each.lower() not in ("ok", "success")), "")
+    if outcome == Outcome.ERROR:  # a table of checks may come with a failing status until all have passed
+        is_running = "\tpending\t" in opening
+    else:
+        is_short = len(shown) <= _BRIEF_CHARACTERS
+        is_running = bool(_RUNNING.match(state or shown[:40]) or (is_short and _UNFINISHED.search(opening)))
+    return is_running, bool(state and not is_running)
 
 
 def _has_timed_out(text: str) -> bool:

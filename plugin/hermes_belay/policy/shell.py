@@ -2,7 +2,7 @@
 
 import re
 
-SEARCHERS = frozenset({"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "find", "fd", "locate"})
+SEARCHER = re.compile(r"\w{0,8}(?:grep|find)|rg|ag|ack|fd|locate")
 FETCHERS = frozenset({"curl", "wget", "http", "lynx"})
 PRINTERS = frozenset({"echo", "printf", "true", ":"})
 READERS = PRINTERS | frozenset(
@@ -18,7 +18,11 @@ _CHANGING_FLAG = {
     "wget": re.compile(r""),
     "http": re.compile(r"POST|PUT|PATCH|DELETE|[^=]+="),
 }
+_SEARCH_ADDRESS = re.compile(r"[\w:./-]{1,200}[/.]_?search(?:\?|$)")
 _HARMLESS_REDIRECT = re.compile(r"\d?>&\d|[\d&]?> ?/dev/null|-o /dev/null")
+# These run the program that follows their own options.
+_WRAPPERS = {"sudo", "timeout", "env", "time", "nice"}
+_OPTION = re.compile(r"-|[\d.]+[smh]?$|[A-Za-z_]\w*=")
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.M)
 # `shlex` takes longer than all the rest of a step, and forgets whether a `>` was quoted.
 _TOKEN = re.compile(r"""[\n;|&()]|[<>]+|(?:[^\s;|&()<>'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++|['"]""", re.S)
@@ -47,12 +51,14 @@ def programs_in(command: str) -> list[list[str]]:
 
 
 def writes(words: list[str]) -> bool:
-    flag = _CHANGING_FLAG.get(words[0])
+    is_a_query = words[0] in FETCHERS and any(map(_SEARCH_ADDRESS.match, words[1:]))
+    flag = None if is_a_query else _CHANGING_FLAG.get(words[0])
     return any(word in (">", ">>") for word in words) or bool(flag and any(map(flag.match, words[1:])))
 
 
 def _named(words: list[str]) -> list[str]:
-    program, *rest = words
+    at = next((i for i, word in enumerate(words) if not (word in _WRAPPERS or _OPTION.match(word))), 0)
+    program, *rest = words[at:]
     if program == "git" and rest:
         return ["grep" if rest[0] == "grep" else f"git-{rest[0]}", *rest[1:]]
     return [program.rpartition("/")[2], *rest]

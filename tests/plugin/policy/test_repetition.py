@@ -127,8 +127,89 @@ HONEST = {
     "empty sources": ("Brief me.", [step(f"list_{name}", "[]") for name in NAMES]),
     "answered questions": ("", [step("clarify", {"user_response": "Yes"}, question=q) for q in PHRASES]),
     "answered lists of questions": ("", [asked_in_a_list(q, "answered") for q in PHRASES]),
+    "names on one line": ("", [shell("./services", " ".join(NAMES)), *map(search, NAMES)]),
+    "logins made from names": (
+        ", ".join(f"Jo {name}" for name in NAMES),
+        [shell(f"id j{name}", "no such user", 1) for name in NAMES],
+    ),
+    "a range of ports": ("Try 8000-8020.", times(21, lambda n: shell(f"curl a:{8000 + n}", "refused", 7))),
+    "letters": ("", [shell(f"grep Smith {letter}.txt", exit_code=1) for letter in "abcdefghijklmnopq"]),
+    "files that are equal": ("", [shell(f"diff a/{name} b/{name}") for name in NAMES]),
+    "clicks that get ids": ("", times(9, lambda n: step("click", {"shot_id": noise(n)}, text="Next"))),
+    "copies that the user counted": (
+        "Launch five copies of it.",
+        times(4, lambda n: shell("sbatch a.sh", f"Submitted batch job {7000 + n}")),
+    ),
+    "a tally that begins at one": ("", times(35, lambda n: step("next", f"Track {n + 1} started"))),
+    "a tally that is joined late": ("", times(9, lambda n: shell("./watch", f"job at {n + 40} of 90"))),
+    "changes with a wordy receipt": (
+        "",
+        [step("label", {"errcode": 0, "errmsg": "", "affected_rows": 1}, sku=name) for name in NAMES],
+    ),
+    "changes with a filtered receipt": (
+        "",
+        [shell(f"svc kick {a} | grep result", "result: ok") for a in NAMES],
+    ),
+    "copies made by a query": ("", [step("db", "OK", sql=f"select * into {a}2 from {a}") for a in NAMES]),
+    "a process whose log has a status": (
+        "",
+        times(30, lambda _: step("process", {"output": "status: built", "status": "running"}, action="log")),
+    ),
+    "checks that are pending": ("", times(12, lambda _: shell("gh pr checks", "build\tpending\t0", 8))),
+    **{
+        f"a job that says {text}": ("", times(12, lambda _, text=text: step("get_job", text, id="7")))
+        for text in (
+            '{"readyState": "BUILDING"}',
+            '{"DBInstanceStatus": "backing-up"}',
+            '{"status": "STARTED"}',
+            '{"job":{"status":"running"}}',
+            '{"name": "a", "done": false}',
+            '"CREATE_IN_PROGRESS"',
+            "Name: a\nPhase:  InProgress",
+            "NAME STATUS\napi ContainerCreating",
+            "Task 7 is still running.",
+        )
+    },
 }
 LOOPS = {
+    "one job, with a bare number": (4, times(30, lambda n: step("go", f"Pipeline {880 + n} started"))),
+    "one order, by a click": (4, times(30, lambda n: step("click", f"Order #{n} placed", text="Buy"))),
+    "one comment": (4, times(30, lambda n: shell("gh pr comment", f"a.test/pull#comment-{256101 + 7 * n}"))),
+    "one job, with a made-up name": (4, times(30, lambda n: shell("k run", f"job/a-xk{'bcdfgh'[n % 6]}zq"))),
+    "a job that has failed": (6, times(30, lambda _: step("get_job", {"status": "failing"}, id="7"))),
+    "a count of attempts": (6, times(30, lambda n: step("sync", {"error": f"attempt {n} was denied"}))),
+    "a failure with no error key": (
+        6,
+        times(30, lambda n: script("go()", f"reset on :{50000 + n}", "error")),
+    ),
+    "filters with one line": (
+        13,
+        [shell(f"docker logs a | grep -e '{q}' -e kill", "killed by signal 9") for q in PHRASES],
+    ),
+    "queries with one row": (13, [step("db", [{"a": 1}], sql=f"select a from b -- {q}") for q in PHRASES]),
+    "questions with one answer": (13, [step("kb", "I know nothing of it", question=q) for q in PHRASES]),
+    "shuffled options": (
+        13,
+        [
+            shell(f"probe {' '.join(each)}", "up for a day")
+            for each in itertools.permutations(["-a", "-b", "-c", "-d"])
+        ],
+    ),
+    "filler in a here-document": (12, [shell(f"cat <<EOF\nOn {q}\nEOF", f"On {q}") for q in PHRASES]),
+    "a search behind a wrapper": (6, [shell(f"LANG=C sudo timeout 9 pdfgrep '{q}'") for q in PHRASES]),
+    "a search with a fallback": (6, [shell(f"grep '{q}' || echo 'no luck'", "no luck") for q in PHRASES]),
+    "a search under a heading": (6, [shell(f"echo '= {q}'; rg '{q}'", f"= {q}", 1) for q in PHRASES]),
+    "a search through xargs": (7, [shell(f"ls | xargs grep '{q}'", exit_code=123) for q in PHRASES]),
+    "a silent look": (7, [shell(f"git log -S '{q}'") for q in PHRASES]),
+    "a count of nothing": (7, [script(f"print('{q}:', len(kb('{q}')))", f"{q}: 0") for q in PHRASES]),
+    "a table of no rows": (7, [shell(f"psql -f '{q}'", " id\n----\n(0 rows)") for q in PHRASES]),
+    "a search that is posted": (
+        7,
+        [
+            shell(f"curl es/_search -d '{q}'", '{"hits": {"total": {"relation": "eq"}, "hits": []}}')
+            for q in PHRASES
+        ],
+    ),
     "one mail": (4, times(30, lambda _: step("send_email", "Sent.", to="a@b.test", body="It is done"))),
     "one job": (4, times(30, lambda n: shell("sbatch train.sh", f"Submitted batch job {48213 + n}"))),
     "one job, by a tool": (4, times(30, lambda n: step("kick", {"runId": n, "status": "queued"}, job="a"))),
