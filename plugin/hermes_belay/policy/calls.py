@@ -46,6 +46,7 @@ _PLACE_WORD = re.compile(
     r"|sept?(ember)?|oct(ober)?|nov(ember)?|dec(ember)?|(mon|tues|wednes|thurs|fri|satur|sun)day)$"
 )
 _SLEEP_IN_CODE = re.compile(r"\bsleep[ (]{1,3}[$.\w]", re.I)
+_DETACHES = re.compile(r" &(?: ?echo \$!)?$")
 _FILTER_IN_CODE = re.compile(r"(?<!\|)\| ?(?:[ef]?grep|rg) (?!-[a-zA-Z]{0,9}v)")
 _WAIT_IN_CODE = re.compile(r"(?<![\w.-])(wait|watch)(\s|$)|--(wait|watch)\b", re.I)
 _ONLY_PRINTS = re.compile(
@@ -203,7 +204,9 @@ def read_call(tool: str, arguments: object, search_tools: Collection[str] = ()) 
     call = partial(Call, tool, given, signature=digest([tool, given]), means=tool, waits=waits, code=code)
     if any(fnmatchcase(tool, pattern) for pattern in search_tools):
         return call(Kind.SEARCH)
-    if given.get("background") is True:
+    if given.get("background") is True or (
+        _SHELLS & set(name) and _DETACHES.search(code[-_QUOTED_CHARACTERS:])
+    ):
         return call(Kind.OTHER, writes=True, creates=True)
     if code and _ONLY_PRINTS.fullmatch(code[:_READ_CHARACTERS]):
         return call(Kind.BOOKKEEPING)

@@ -21,7 +21,7 @@ _NOTHING = re.compile(
     r"|such \w+|\w+\W*$)"
     r"|nothing (?:was )?(?:found|match)"
     r"|(?:i )?(?:could ?n[o']t|can ?n[o']t|can't|unable to|did ?n[o']t) (?:find|locate)"
-    r"|(?:[\w'\"@.-]+ ){0,6}(?:not found|did not match any)"
+    r"|(?:[\w'\"@.-]+ ){0,6}(?:not found|did not match any|does not exist)"
     r"|(?:none|null|nil|empty)\W*$|empty (?:set|dataframe|result|list)\b|(?:[^\n]*\n){1,3}\(0 rows\)$)",
     re.I,
 )

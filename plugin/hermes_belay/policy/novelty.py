@@ -1,6 +1,7 @@
 """Whether a call brought anything that the request did not have, and if not, why it was made."""
 
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ _LISTED_WORDS = 20_000
 _READ_CHARACTERS = 20_000
 _RECEIPT_CHARACTERS = 600
 _ITEM_WORDS = 4
-_INITIAL_AND_NAME = 3
+_SHORTEST_STEM = 3
 _BARE_WORDS = 2
 _LOWEST_SERIAL = 20
 _SERIES = 40
@@ -26,18 +27,22 @@ _SPARE = 5
 _LONGEST_SERIES = 400
 _SEPARATOR = re.compile(r'[\n\t,;|"]|\\t|: |  ')
 _LINE_NUMBER = re.compile(r'(?:^|\\n|"content": ") {0,6}\d+[|\t]', re.M)
-_NAME = re.compile(r"(?<![\w./-])(?=[a-zA-Z]{0,40}(?:[\d_/]|[.-]\w|[a-z][A-Z]))[\w./-]+")
+_NAME = re.compile(r"(?<![\w./-])(?=[a-zA-Z]{0,40}(?:[\d_/]|[.-]\w|[a-z][A-Z]))[\w./-]+|`\w{1,60}`")
 _COUNT = re.compile(r"(?:\d ?(?:[-\u2013]|\.\.+|to|through) ?[a-z-]{0,30}|\b(?:the|these|those|all) )(\d+)")
 _RANGE = re.compile(r"(?<!\d)(\d{1,9}) ?(?:[-\u2013]|\.\.+|to|through) ?[a-z-]{0,30}(\d{1,9})")
 _PROSE = re.compile(r"[.?!](?: |$)|\b(?:the|an?|and|or|of|to|in|on|for|is|are|was|with|not?)\b", re.I)
-_COPIES = re.compile(r"\b(?:launch|start|submit|spawn|create|make) (\w{1,6}) (?:[a-z]+ )?[a-z]+s\b")
+_COPIES = re.compile(
+    r"\b(?:launch|start|submit|spawn|create|make|generate|give me|drop|delete|remove|undo) "
+    r"(?:the )?(?:last )?(\w{1,6}) (?:[a-z]+ )?[a-z]+s\b"
+)
+_ACCENT = re.compile("[\u0300-\u036f]")
 _DIGITS = re.compile(r"(\d{1,20})")
 _LAUNCHED = re.compile(
     r"\b(?:job|request|started|queued|submitted|scheduled|launched|triggered|created|placed|sent)\b", re.I
 )
 _HOW_FAR = re.compile(r"progress|percent|%|step|running|\d ?(?:of|/) ?\d", re.I)
 _NUMBER_WORDS = "four five six seven eight nine ten eleven twelve".split()
-_SEARCH_IN_CODE = re.compile(r"(?<![a-z.])search[_( ]|\bselect ", re.I)
+_SEARCH_IN_CODE = re.compile(r"(?<![a-z.])search[_( ]|\bselect |\([\"'](?:grep|rg) ", re.I)
 _PAGING_KEYS = ("page", "offset")
 
 
@@ -113,7 +118,8 @@ class Novelty:
 
     def begin(self, asked: str, earlier: Sequence[str]) -> None:
         self._asked = asked[-_READ_CHARACTERS:].lower()
-        self._named = set(words_of(self._asked))
+        unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", self._asked))
+        self._named = {*words_of(self._asked), *words_of(unaccented)}
         self._unread.extend(text[:_READ_CHARACTERS] for text in earlier)
         self._times = max((n + _SPARE for n in numbers_in(self._asked, r" ?(?:times|x)\b")), default=0)
         self._times = max([self._times, *numbers_in(" ".join(_COPIES.findall(self._asked)))])
@@ -194,7 +200,9 @@ class Novelty:
     def _is_listed(self, word: str) -> bool:
         if word in self._named or (not word.isascii() and word in self._asked):  # some scripts have no spaces
             return True
-        if len(word) > _INITIAL_AND_NAME and word[1:] in self._named:  # "jsmith" for Jo Smith
+        if len(word) >= _SHORTEST_STEM and not self._named.isdisjoint((f"{word}s", f"{word}es")):
+            return True
+        if len(word) > _SHORTEST_STEM and word[1:] in self._named:  # "jsmith" for Jo Smith
             return True
         while self._unread:  # read only now, since most work never needs it
             if len(self._listed) > _LISTED_WORDS:
@@ -240,5 +248,6 @@ def _is_an_item_or_several(text: str) -> bool:
 def _is_search(call: Call, result: Result) -> bool:
     if call.writes or call.kind in (Kind.BOOKKEEPING, Kind.PAGING) or result.is_answered is not None:
         return False
-    is_silent_script = not result.text and _SEARCH_IN_CODE.search(call.code) and "write" not in call.code
+    is_silent = result.outcome == Outcome.EMPTY and "true" not in result.text.lower()  # as in `"ok": true`
+    is_silent_script = is_silent and _SEARCH_IN_CODE.search(call.code) and "write" not in call.code
     return call.kind == Kind.SEARCH or result.says_nothing_found or bool(is_silent_script)

@@ -29,7 +29,8 @@ _NOISE = re.compile(
     re.I,
 )
 _TEMPORARY_PATH = re.compile(r"/te?mp/[\w./-]+")
-_NOISE_IN_ERRORS = re.compile(r"\d{3,}|\d\d?[.:]\d+|(?:attempt|try) #?\d+|(?-i:I[dD])\W{1,3}\S{8,200}", re.I)
+_NOISE_IN_ERRORS = re.compile(r"\d{3,}|\d\d?[.:]\d+|(?:[Aa]ttempt|[Tt]ry) #?\d+|I[dD]\W{1,3}\S{8,200}")
+_MADE_BY_MKTEMP = re.compile(r"(/[\w.]{1,40}[.-])[A-Za-z\d]{6}(?![\w.-])")
 # A state such as "processing", "backing-up" or "CREATE_IN_PROGRESS" is one that will pass.
 _PASSING = (
     r"(?:(?!fail|miss|noth|warn)[a-z]{2,20}ing(?:[-_][a-z_-]{1,20})?|[a-z_]{0,20}in.?progress"
@@ -204,7 +205,7 @@ def _without_noise(text: str, *, failed: bool) -> tuple[str, list[str]]:
     text = text.replace("\\n", "\n")
     if failed:
         text = _TEMPORARY_PATH.sub(lambda path: re.sub(r"(?<=[-_.])\d+(?=/)", "", path[0]), text)
-        return _NOISE_IN_ERRORS.sub("", _NOISE.sub("", text)), []
+        return _NOISE_IN_ERRORS.sub("", _NOISE.sub("", _MADE_BY_MKTEMP.sub(r"\1", text))), []
     parts = _NOISE.split(text, _MOST_NOISE + 1)
     if len(parts) > 2 * _MOST_NOISE + 1:
         return text, []

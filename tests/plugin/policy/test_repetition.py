@@ -133,6 +133,23 @@ HONEST = {
         [shell(f"id j{name}", "no such user", 1) for name in NAMES],
     ),
     "a range of ports": ("Try 8000-8020.", times(21, lambda n: shell(f"curl a:{8000 + n}", "refused", 7))),
+    "names without their accents": (
+        "José, Zoë, Müller, Françoise, Inès, André, Björn",
+        map(search, "jose zoe muller francoise ines andre bjorn".split()),
+    ),
+    "names in the singular": (", ".join(f"{name}s" for name in NAMES), map(search, NAMES)),
+    "names that prose marks as code": (
+        "",
+        [step("read_file", f"We dropped `{'` and `'.join(NAMES)}` today.", path="a"), *map(search, NAMES)],
+    ),
+    "names that are ticked off": (
+        ", ".join(NAMES),
+        [each for name in NAMES for each in (search(name), step("todo", {"done": name}, done=name))],
+    ),
+    "variants that the user counted": (
+        "Generate 8 variants.",
+        times(6, lambda n: step("draw", {"image": f"a.test/{noise(n, 24)}.png"}, prompt="logo")),
+    ),
     "letters": ("", [shell(f"grep Smith {letter}.txt", exit_code=1) for letter in "abcdefghijklmnopq"]),
     "files that are equal": ("", [shell(f"diff a/{name} b/{name}") for name in NAMES]),
     "clicks that get ids": ("", times(9, lambda n: step("click", {"shot_id": noise(n)}, text="Next"))),
@@ -174,6 +191,16 @@ HONEST = {
 LOOPS = {
     "one job, with a bare number": (4, times(30, lambda n: step("go", f"Pipeline {880 + n} started"))),
     "one order, by a click": (4, times(30, lambda n: step("click", f"Order #{n} placed", text="Buy"))),
+    "one job, detached": (4, times(30, lambda n: shell("nohup ./etl & echo $!", str(4100 + 7 * n)))),
+    "a folder made by mktemp": (6, times(30, lambda n: shell("t", f"no /a/.b-Xq{NAMES[n % 4][:4]}/out", 1))),
+    "a wait on what does not exist": (
+        6,
+        times(30, lambda _: step("join", "Task t1 does not exist.", t="t1")),
+    ),
+    "a script that runs grep": (
+        7,
+        [script(f"print(terminal('grep {q}'))", "{'output': '', 'exit_code': 1}") for q in PHRASES],
+    ),
     "one comment": (4, times(30, lambda n: shell("gh pr comment", f"a.test/pull#comment-{256101 + 7 * n}"))),
     "one job, with a made-up name": (4, times(30, lambda n: shell("k run", f"job/a-xk{'bcdfgh'[n % 6]}zq"))),
     "a job that has failed": (6, times(30, lambda _: step("get_job", {"status": "failing"}, id="7"))),

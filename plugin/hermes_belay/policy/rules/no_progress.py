@@ -146,6 +146,8 @@ class NoProgress(Rule):
             return
         if seen.is_news or (seen.is_new and seen.variation in (Variation.LISTED, Variation.SERIES)):
             memory.repeats = {}
+        if seen.is_new and seen.variation == Variation.LISTED:  # ticking an item off goes with the work
+            memory.fruitless = {key: each for key, each in memory.fruitless.items() if key == call.means}
         if seen.is_new and not seen.is_news:
             self._count_fruitless(seen)
         # A click or a key press is answered alike whatever it does, and a job takes its time.
