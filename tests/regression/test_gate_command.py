@@ -134,7 +134,8 @@ def test_the_list_has_every_suite_that_can_run_and_the_scenarios_that_faults_nam
         ("def test_ours(): pass", ["--only", "own/ours/our"], "did you mean own/ours/ours?"),
         ("def test_ours(): pass", ["--waive", "own/ours/ours"], "has no reason"),
         ("def test_ours(): pass", ["--waive", "own=all of them"], "no scenario 'own' to waive"),
-        ("import nothing_like_it", [], "No module named 'nothing_like_it'"),
+        ("\nimport nothing_like_it", [], "line 2 (ModuleNotFoundError: No module named 'nothing_like_it')"),
+        ("\n\ndef test_ours(:", [], "test_ours.py, line 3 (SyntaxError"),
         ("", [], "has no scenario"),
     ],
 )

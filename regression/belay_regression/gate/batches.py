@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import site
 import sys
 import tempfile
@@ -136,7 +137,9 @@ def _list(batch: Batch, job: Job, scratch: Path) -> list[Scenario]:
     report = _process(batch, everything, scratch, "--collect-only").run(threading.Event())
     for file, outcome in report.uncollected.items():
         cause = [line.removeprefix("E ").strip() for line in outcome.detail.splitlines() if line.strip()][-1]
-        raise BadInput(f"cannot load the scenarios in {batch.root / file} ({cause}); correct or remove them")
+        numbers = re.findall(rf'{re.escape(Path(file).name)}(?:", line |:)(\d+)', outcome.detail)
+        place = f"{batch.root / file}{f', line {numbers[-1]}' if file and numbers else ''}"
+        raise BadInput(f"cannot load the scenarios in {place} ({cause}); correct or remove them")
     if not report.properties:
         raise BadInput(f"{batch.root} has no scenario; write functions named test_* in files named test_*.py")
     return [Scenario(p["name"], p["summary"], Weight(p["weight"])) for p in report.properties.values()]
