@@ -44,7 +44,6 @@ def test_the_policy_has_no_input_output_or_clock():
         "math",
         "re",
         "typing",
-        "unicodedata",
     }
     assert absolute_imports(PLUGIN / "policy") <= pure
 

@@ -37,10 +37,12 @@ _KEY_OR_DIRECTION = re.compile(r"[^\s\d]{0,12}\d{0,3}")
 _SHELLS = {"terminal", "bash", "sh", "shell", "execute", "exec", "command"}
 _CODE_KEYS = ("command", "cmd", "code", "script")
 _SIZE_KEYS = {"limit", "count", "max_results", "num_results", "top_k", "k", "n", "size", "timeout", "context"}
+_REMARK_KEYS = {"description", "explanation", "reason"}
 _PLACE_KEY = re.compile(
     r"(^|_)(ids?|date|day|time|path|dir|directory|folder|file|channel|page|offset|cursor|since|until|before"
     r"|after|from|to|start|end|url|repo|oldest|latest|workdir|cwd)(_|$)"
 )
+_CODE = re.compile(r"[A-Z]{2,5}")  # of a country, a currency or a share
 _PLACE_WORD = re.compile(
     r"[\d/@#]|\w\.[a-z]{1,4}$|^(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
     r"|sept?(ember)?|oct(ober)?|nov(ember)?|dec(ember)?|(mon|tues|wednes|thurs|fri|satur|sun)day)$"
@@ -122,7 +124,8 @@ class Call:
     @cached_property
     def wording(self) -> frozenset[str]:
         """Those of its terms that are not dates, numbers, ids or places."""
-        texts = [text for key, text in self._asked() if not _PLACE_KEY.search("_".join(_split(key)))]
+        asked = ((key, text) for key, text in self._asked() if key in QUERY_KEYS or not _CODE.fullmatch(text))
+        texts = [text for key, text in asked if not _PLACE_KEY.search("_".join(_split(key)))]
         program = self.means.partition(" (")[2].rstrip(")")
         if self.words and shell.SEARCHER.fullmatch(program):  # `find PLACE PATTERN`, `grep PATTERN PLACE...`
             plain = [word for word in self.words if not word.startswith("-") and not word.isdigit()]
@@ -147,8 +150,9 @@ class Call:
         return has * 2 > len(shared) and (has > 1 or len(marks) <= 3)
 
     def _asked(self) -> Iterator[tuple[str, str]]:
+        has_query = self.only_reads and (self.code or not self.arguments.keys().isdisjoint(QUERY_KEYS))
         for key, value in self.arguments.items():
-            if key not in _SIZE_KEYS:
+            if key not in _SIZE_KEYS and not (has_query and key in _REMARK_KEYS):
                 yield str(key)[:64], (self.code if key in _CODE_KEYS else str(value))[:_READ_CHARACTERS]
 
     @property

@@ -22,7 +22,8 @@ _NOTHING = re.compile(
     r"|nothing (?:was )?(?:found|match)"
     r"|(?:i )?(?:could ?n[o']t|can ?n[o']t|can't|unable to|did ?n[o']t) (?:find|locate)"
     r"|(?:[\w'\"@.-]+ ){0,6}(?:not found|did not match any|does not exist)"
-    r"|(?:none|null|nil|empty)\W*$|empty (?:set|dataframe|result|list)\b|(?:[^\n]*\n){1,3}\(0 rows\)$)",
+    r"|(?:none|null|nil|empty|set\(\)|\w+: \[\])\W*$"
+    r"|empty (?:set|dataframe|result|list)\b|(?:[^\n]*\n){1,3}\(0 rows\)$)",
     re.I,
 )
 _FAILURE = re.compile(

@@ -1,11 +1,11 @@
 """Whether a call brought anything that the request did not have, and if not, why it was made."""
 
 import re
-import unicodedata
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from .calls import Call, Kind, digest, words_of
@@ -19,7 +19,7 @@ _LISTED_WORDS = 20_000
 _READ_CHARACTERS = 20_000
 _RECEIPT_CHARACTERS = 600
 _ITEM_WORDS = 4
-_SHORTEST_STEM = 3
+_SHORTEST_LIST = 4
 _BARE_WORDS = 2
 _LOWEST_SERIAL = 20
 _SERIES = 40
@@ -35,7 +35,6 @@ _COPIES = re.compile(
     r"\b(?:launch|start|submit|spawn|create|make|generate|give me|drop|delete|remove|undo) "
     r"(?:the )?(?:last )?(\w{1,6}) (?:[a-z]+ )?[a-z]+s\b"
 )
-_ACCENT = re.compile("[\u0300-\u036f]")
 _DIGITS = re.compile(r"(\d{1,20})")
 _LAUNCHED = re.compile(
     r"\b(?:job|request|started|queued|submitted|scheduled|launched|triggered|created|placed|sent)\b", re.I
@@ -118,8 +117,8 @@ class Novelty:
 
     def begin(self, asked: str, earlier: Sequence[str]) -> None:
         self._asked = asked[-_READ_CHARACTERS:].lower()
-        unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", self._asked))
-        self._named = {*words_of(self._asked), *words_of(unaccented)}
+        self._named = set(words_of(self._asked))
+        self._items = _longest_list(self._asked)
         self._unread.extend(text[:_READ_CHARACTERS] for text in earlier)
         self._times = max((n + _SPARE for n in numbers_in(self._asked, r" ?(?:times|x)\b")), default=0)
         self._times = max([self._times, *numbers_in(" ".join(_COPIES.findall(self._asked)))])
@@ -151,6 +150,8 @@ class Novelty:
         if variation == Variation.REWORDED and call.kind == Kind.READ and call.code and not call.waits:
             is_search |= not result.text  # as `git log -S` is one
         expected = self._series_length(call, result) if variation == Variation.SERIES else self._times
+        if variation == Variation.REWORDED:  # it may be a listed name in another form: "jsmith", "AAPL"
+            expected = max(expected, self._items)
         self._calls.append(call)
         if is_progress and call.may_mutate:
             self._since_change.clear()
@@ -181,6 +182,7 @@ class Novelty:
         # One target takes the place of another. Words that are only added or dropped are a rewording.
         for other in (nearest, alike[-1]):
             added = call.terms - other.terms
+            added = frozenset(filterfalse(str.isdigit, added)) or added  # as in "checking 3 of 16"
             if added and other.terms - call.terms and all(map(self._is_listed, added)):
                 return Variation.LISTED
         return (
@@ -199,10 +201,6 @@ class Novelty:
 
     def _is_listed(self, word: str) -> bool:
         if word in self._named or (not word.isascii() and word in self._asked):  # some scripts have no spaces
-            return True
-        if len(word) >= _SHORTEST_STEM and not self._named.isdisjoint((f"{word}s", f"{word}es")):
-            return True
-        if len(word) > _SHORTEST_STEM and word[1:] in self._named:  # "jsmith" for Jo Smith
             return True
         while self._unread:  # read only now, since most work never needs it
             if len(self._listed) > _LISTED_WORDS:
@@ -226,6 +224,14 @@ def numbers_in(text: str, followed_by: str = "") -> list[int]:
     )
     numbers = [int(each) if each.isdigit() else _NUMBER_WORDS.index(each) + 4 for each in found]
     return [number for number in numbers if number <= _LONGEST_SERIES]
+
+
+def _longest_list(text: str) -> int:
+    """How many calls the text's longest list may take. Its first and last item often stand in a sentence."""
+    parts = filter(str.strip, re.split(r"[,;\n]", text))
+    runs = groupby(parts, key=lambda part: len(part.split()) <= _ITEM_WORDS)
+    longest = max((len(list(run)) for is_short, run in runs if is_short), default=0)
+    return min(longest + _SPARE, _LONGEST_SERIES) if longest >= _SHORTEST_LIST else 0
 
 
 def _items_in(text: str) -> list[str]:

@@ -222,10 +222,11 @@ def _listed_ids(value: Any) -> list[str]:
 def _job_state(status: object, shown: str, stable: str, outcome: Outcome) -> tuple[bool, bool]:
     """Whether the result is about a job that is still running, and whether about one that is over."""
     opening = f"{shown[:_BRIEF_CHARACTERS]}\n{stable[:_BRIEF_CHARACTERS]}".replace('\\"', '"')
-    states = [*[status] * isinstance(status, str), *_STATE.findall(opening)]  # a job's log may tell of others
-    state = next((each for each in map(str, states) if each.lower() not in ("ok", "success")), "")
-    if outcome == Outcome.ERROR:  # a table of checks may come with a failing status until all have passed
-        is_running = "\tpending\t" in opening
+    # The result's own status comes first, since a job's log may tell of others.
+    states = _STATE.findall(f"status: {repr(status or 0)[:200]}\n{opening}")
+    state = next((each for each in states if each.lower() not in ("ok", "success")), "")
+    if outcome == Outcome.ERROR:  # some programs exit with a failure until all is ready
+        is_running = "\tpending\t" in opening or bool(_RUNNING.match(shown[:40]))
     else:
         is_short = len(shown) <= _BRIEF_CHARACTERS
         is_running = bool(_RUNNING.match(state or shown[:40]) or (is_short and _UNFINISHED.search(opening)))

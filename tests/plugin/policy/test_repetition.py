@@ -150,6 +150,20 @@ HONEST = {
         "Generate 8 variants.",
         times(6, lambda n: step("draw", {"image": f"a.test/{noise(n, 24)}.png"}, prompt="logo")),
     ),
+    "names with a count": (
+        " ".join(NAMES),
+        [shell(f"echo '{n} of 16'; rg {name}", f"{n} of 16", 1) for n, name in enumerate(NAMES)],
+    ),
+    "names with a remark": (" ".join(NAMES), [search(a, explanation=noise(a) + "x") for a in NAMES]),
+    "names as a description": (" ".join(NAMES), [step("find", "[]", description=name) for name in NAMES]),
+    "codes": ("Try each state.", [step("permits", "[]", of=name[:3].upper()) for name in NAMES]),
+    "clicks from a script": ("", times(9, lambda _: script("page.click('a'); print('clicked')", "clicked"))),
+    "a remote control": ("", times(9, lambda _: step("tv", {"ok": True}, command="volume_up"))),
+    "a service that is starting": ("", times(9, lambda _: shell("systemctl is-active a", "activating", 3))),
+    "a state at the end of a long result": (
+        "",
+        times(9, lambda _: step("get_job", {"sql": PAGE * 20, "status": {"state": "RUNNING"}}, id="7")),
+    ),
     "letters": ("", [shell(f"grep Smith {letter}.txt", exit_code=1) for letter in "abcdefghijklmnopq"]),
     "files that are equal": ("", [shell(f"diff a/{name} b/{name}") for name in NAMES]),
     "clicks that get ids": ("", times(9, lambda n: step("click", {"shot_id": noise(n)}, text="Next"))),
@@ -201,6 +215,7 @@ LOOPS = {
         7,
         [script(f"print(terminal('grep {q}'))", "{'output': '', 'exit_code': 1}") for q in PHRASES],
     ),
+    "an empty list in YAML": (7, [shell(f"kb ask '{q}'", "items: []") for q in PHRASES]),
     "one comment": (4, times(30, lambda n: shell("gh pr comment", f"a.test/pull#comment-{256101 + 7 * n}"))),
     "one job, with a made-up name": (4, times(30, lambda n: shell("k run", f"job/a-xk{'bcdfgh'[n % 6]}zq"))),
     "a job that has failed": (6, times(30, lambda _: step("get_job", {"status": "failing"}, id="7"))),
@@ -308,6 +323,14 @@ def test_a_loop_gets_a_note_then_refusals_and_ends(case):
     played = play(steps, asked="Please see to it (ticket 48).")
     assert played.steps_of("advise")[0] < played.steps_of("refuse")[0] == first_refusal
     assert played.stop or case == "one message, with looks between"
+
+
+@pytest.mark.parametrize(
+    ("asked", "first_refusal"),
+    [("Hi, I posted a link, maybe last week, and now I cannot find it, can you?", 6), ("a, b, c, d, e", 14)],
+)
+def test_a_list_in_the_request_allows_about_as_many_made_up_searches(asked, first_refusal):
+    assert play(map(search, PHRASES), asked=asked).steps_of("refuse")[0] == first_refusal
 
 
 def test_a_script_is_refused_only_if_it_is_like_those_that_found_nothing():

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..calls import OUR_TOOLS, Call, Kind
+from ..calls import OUR_TOOLS, Call, Kind, words_of
 from ..emptiness import Outcome
 from ..novelty import Observation, Variation
 from ..situation import Situation
@@ -255,5 +255,8 @@ def _is_acknowledged(seen: Observation) -> bool:
     call, result = seen.call, seen.result
     if result.outcome == Outcome.ERROR or result.is_answered is not None or seen.is_search or call.waits:
         return False
-    acts = call.may_mutate and not call.writes and not (call.code and result.text)
-    return result.is_brief and (acts or call.kind == Kind.PAGING)
+    if not result.is_brief:
+        return False
+    is_silent = result.outcome == Outcome.EMPTY or call.terms.issuperset(words_of(result.text))
+    acts = call.may_mutate and not call.writes and (is_silent or not call.code)
+    return acts or call.kind == Kind.PAGING
