@@ -161,7 +161,7 @@ def _is_envelope_key(key: str, holds_more: bool) -> bool:
 
 
 def _failure(fields: Mapping[str, Any]) -> str:
-    if reason := fields.get("error") or fields.get("errors"):
+    if reason := fields.get("error") or fields.get("errors") or fields.get("errormessages"):
         return str(reason.get("message", reason) if isinstance(reason, Mapping) else reason)
     if fields.get("success") is False or fields.get("ok") is False or fields.get("iserror") is True:
         return str(fields.get("message") or "failed")

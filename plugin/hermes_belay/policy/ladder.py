@@ -8,11 +8,12 @@ from typing import Any
 
 from ..settings import Mode
 from .calls import OUR_TOOLS, Call
-from .novelty import Novelty, Observation, numbers_in
+from .novelty import Novelty, Observation
 from .results import Result
 from .rules import IN_ORDER_OF_PRIORITY, CheckpointDue, DeadEnd, NoProgress, Rule, Stop
 from .rules.dead_end import Attempt
 from .situation import Situation
+from .targets import numbers_in
 
 EARLIER_MESSAGES = 20
 """How many messages before a turn `begin` should be given."""

@@ -44,14 +44,16 @@ _UNFINISHED = re.compile(
     re.I | re.S,
 )
 _FALLBACK = re.compile(r"""\|\| ?echo ["']?([^"'\n]{1,200})["']?$""")
-_COUNTS = re.compile(r"\b(?:len|length|count|total|wc)\b")
+_COUNTS = re.compile(r"(?<![a-z])(?:len|length|count|total|wc)(?![a-z])")
 _LABEL = re.compile(r"""(.{1,80}?)(?:: |\s->\s|\s(?=[\[{0]))\s*""")
 _TIMED_OUT = re.compile(
     r'timed out|timed_?out": true|"time(?:d_)?out"(?!:)|timeout(?:error| of| exceeded)|deadline exceeded',
     re.I,
 )
 _NO_REPLY = re.compile(
-    r"\bno.(?:response|reply|answer)|did ?n.?.t (?:respond|answer|reply)|unanswered|expired", re.I
+    r"\bno.(?:response|reply|answer)|did ?n.?.t (?:respond|answer|reply)|unanswered|expired"
+    r'|not (?:yet )?(?:responded|answered|replied)|(?:responded|answered)": false',
+    re.I,
 )
 _AS_JSON = json.JSONEncoder(ensure_ascii=False)
 _PARSED_CHARACTERS = 200_000
