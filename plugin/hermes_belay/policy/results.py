@@ -38,6 +38,7 @@ _PASSING = (
 )
 _RUNNING = re.compile(rf"\W{{0,4}}{_PASSING}\W{{0,4}}$", re.I)
 _STATE = re.compile(r"""(?:status|state|phase)["']? ?[:=] {0,20}["']?([a-z][\w -]{0,39})""", re.I)
+_ABOUT_THE_CALL = ("ok", "success", "true", "false", "null", "none")
 _UNFINISHED = re.compile(
     r"""(?:done|finished|completed?|ready)["']: ?false|\bis (?:still [a-z]{2,20}ing|in progress)"""
     rf"|(?-i:\b(?:STATUS|STATE|PHASE)\b)[^\n]*+\n.*?\s{_PASSING}(?:\s|$)",
@@ -226,7 +227,7 @@ def _job_state(status: object, shown: str, stable: str, outcome: Outcome) -> tup
     opening = f"{shown[:_BRIEF_CHARACTERS]}\n{stable[:_BRIEF_CHARACTERS]}".replace('\\"', '"')
     # The result's own status comes first, since a job's log may tell of others.
     states = _STATE.findall(f"status: {repr(status or 0)[:200]}\n{opening}")
-    state = next((each for each in states if each.lower() not in ("ok", "success")), "")
+    state = next((each for each in states if each.lower() not in _ABOUT_THE_CALL), "")
     if outcome == Outcome.ERROR:  # some programs exit with a failure until all is ready
         is_running = "\tpending\t" in opening or bool(_RUNNING.match(shown[:40]))
     else:

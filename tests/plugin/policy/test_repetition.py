@@ -193,6 +193,8 @@ HONEST = {
             '{"readyState": "BUILDING"}',
             '{"DBInstanceStatus": "backing-up"}',
             '{"status": "STARTED"}',
+            '{"status": true, "state": "running"}',
+            '{"status": null, "state": "running"}',
             '{"job":{"status":"running"}}',
             '{"name": "a", "done": false}',
             '"CREATE_IN_PROGRESS"',
