@@ -208,14 +208,13 @@ def read_call(tool: str, arguments: object, search_tools: Collection[str] = ()) 
     call = partial(Call, tool, given, signature=digest([tool, given]), means=tool, waits=waits, code=code)
     if any(fnmatchcase(tool, pattern) for pattern in search_tools):
         return call(Kind.SEARCH)
-    if given.get("background") is True or (
-        _SHELLS & set(name) and _DETACHES.search(code[-_QUOTED_CHARACTERS:])
-    ):
+    is_a_shell = not _SHELLS.isdisjoint(name)
+    if given.get("background") is True or (is_a_shell and _DETACHES.search(code)):
         return call(Kind.OTHER, writes=True, creates=True)
     if code and _ONLY_PRINTS.fullmatch(code[:_READ_CHARACTERS]):
         return call(Kind.BOOKKEEPING)
     if code:
-        return _as_command(call(Kind.OTHER)) if _SHELLS & set(name) else call(Kind.OTHER)
+        return _as_command(call(Kind.OTHER)) if is_a_shell else call(Kind.OTHER)
     verb = _verb(name)
     texts = [value for value in given.values() if isinstance(value, str)]
     if verb in _GESTURES and all(_KEY_OR_DIRECTION.fullmatch(str(each)) for each in given.values()):

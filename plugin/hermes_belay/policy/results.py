@@ -162,8 +162,9 @@ def _outcome(call: Call, value: Any) -> tuple[Outcome, bool]:
             status, output = 1, ""
         if status:  # the grep family exits with 1 when nothing matches, and xargs makes that 123
             searched = call.only_reads or bool(re.search(r"(grep|\brg) ", call.code))
-            lines = set(_without_labels(output, call))
-            is_empty = status in (1, 123) and (lines <= {"", "0"} if searched else output == "[]")
+            is_empty = status in (1, 123) and (
+                set(_without_labels(output, call)) <= {"", "0"} if searched else output == "[]"
+            )
             return Outcome.EMPTY if is_empty else Outcome.ERROR, is_empty
         parts = _without_labels(output, call) or [output]
         if set(parts) == {"0"} and (call.kind == Kind.SEARCH or _COUNTS.search(call.code)):

@@ -15,6 +15,7 @@ from belay_regression.guest import GUEST
 from belay_regression.guest.belay_tracer import VARIABLE as TRACE
 from belay_regression.slack import HOSTS, FakeSlack
 
+WORK_FOLDER = "work"
 # A gateway rewrites and reloads the user's service unit when it boots.
 _SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl", "journalctl", "launchctl", "sudo")
 # Hermes uploads no file from these, and TMPDIR may lie in one.
@@ -89,7 +90,7 @@ def build_environment(root: Path, hermes_home: Path, python: Path, proxy: Proxy)
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUNBUFFERED": "1",
-        **({"HERMES_MEDIA_ALLOW_DIRS": str(root / "work")} if is_barred else {}),
+        **({"HERMES_MEDIA_ALLOW_DIRS": str(root / WORK_FOLDER)} if is_barred else {}),
         **({TRACE: os.environ[TRACE]} if TRACE in os.environ else {}),
     }
 

@@ -20,6 +20,7 @@ from belay_regression.sandbox.bot import Bot
 from belay_regression.sandbox.gateway import Probes, hermes_command
 from belay_regression.sandbox.home import QUIET, Config, Home, merged
 from belay_regression.sandbox.isolation import (
+    WORK_FOLDER,
     Proxy,
     build_environment,
     direct_attempts,
@@ -54,7 +55,7 @@ class Sandbox:
     ) -> None:
         self.python = Path(python).absolute()
         self.root = (root or Path(tempfile.mkdtemp(prefix="belay-"))).resolve()
-        self.workdir = self.root / "work"
+        self.workdir = self.root / WORK_FOLDER
         """Where Hermes starts and its tools run."""
         self.timeout = timeout
         self.bots: list[Bot] = []

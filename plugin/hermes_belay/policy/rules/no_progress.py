@@ -255,8 +255,7 @@ def _is_acknowledged(seen: Observation) -> bool:
     call, result = seen.call, seen.result
     if result.outcome == Outcome.ERROR or result.is_answered is not None or seen.is_search or call.waits:
         return False
-    if not result.is_brief:
+    acts = call.may_mutate and not call.writes
+    if not (result.is_brief and (acts or call.kind == Kind.PAGING)):
         return False
-    is_silent = result.outcome == Outcome.EMPTY or call.terms.issuperset(words_of(result.text))
-    acts = call.may_mutate and not call.writes and (is_silent or not call.code)
-    return acts or call.kind == Kind.PAGING
+    return not call.code or result.outcome == Outcome.EMPTY or call.terms.issuperset(words_of(result.text))
