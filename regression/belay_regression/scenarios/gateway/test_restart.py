@@ -2,13 +2,15 @@
 
 import json
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain, repeat
 from typing import Any
 
 import pytest
 
-from belay_regression.model import Conversation, say, use
+from belay_regression.model import Conversation, Reply, say, use
 from belay_regression.sandbox import Bot, Sandbox, Thread
 from belay_regression.scenarios.seen import own_answers
 from belay_regression.slack import ALERTS_CHANNEL
@@ -45,9 +47,14 @@ def restart(shared_sandbox: Sandbox) -> Restart:
     return Restart(threads, scheduling, jobs, cut_short)
 
 
+def _whenever_asked(text: str) -> Iterator[Reply]:
+    """If a new process gets its first answers at once, OpenAI's library may drop some. Hermes asks again."""
+    return repeat(say(text))
+
+
 def _begin_long_turn(bot: Bot) -> Thread:
-    never = threading.Event()
-    thread = bot.mention("Get ready.", [say("Ready."), say("Never sent.").after(never), say("Resumed.")])
+    before = [say("Ready."), say("Never sent.").after(threading.Event())]
+    thread = bot.mention("Get ready.", chain(before, _whenever_asked("Resumed.")))
     thread.wait_idle()
     thread.reply("Now the long part.")
     thread.wait_for_step(2)
@@ -58,7 +65,7 @@ def _schedule_jobs(bot: Bot) -> tuple[Thread, dict[str, Conversation]]:
     jobs, calls = {}, []
     for name, report in _REPORTS.items():
         prompt = f"Write the report called {name}."
-        jobs[name] = bot.sandbox.model.script(prompt, [say(report)], opening=True)
+        jobs[name] = bot.sandbox.model.script(prompt, _whenever_asked(report), opening=True)
         target = "origin" if name == "thread" else f"slack:{ALERTS_CHANNEL}"
         calls.append(
             use("cronjob", action="create", name=name, schedule="every 2h", prompt=prompt, deliver=target)
@@ -107,7 +114,7 @@ def test_a_cron_job_delivers_to_its_channel(restart: Restart, bot: Bot) -> None:
 
     reports = [post for post in bot.slack.posts() if _REPORTS["channel"] in post.text]
     assert [(post.channel, post.thread_ts) for post in reports] == [(ALERTS_CHANNEL, None)]
-    assert len(restart.jobs["channel"].steps) == 1
+    assert job["repeat"]["completed"] == 1
     assert (datetime.fromisoformat(job["next_run_at"]) - datetime.now(UTC)).total_seconds() > 3600
 
 
@@ -121,9 +128,10 @@ def test_a_cron_job_delivers_to_the_thread_that_made_it(restart: Restart, bot: B
 
 def test_a_cron_job_with_nothing_to_say_posts_nothing(restart: Restart, bot: Bot) -> None:
     """It answers [SILENT]. A job that is not due does not run at all."""
-    _finished_job(bot, "silent")
+    job = _finished_job(bot, "silent")
 
-    assert len(restart.jobs["silent"].steps) == 1
+    assert restart.jobs["silent"].steps
+    assert job["repeat"]["completed"] == 1
     assert [post for post in bot.slack.posts() if "[SILENT]" in post.text] == []
     assert restart.jobs["later"].steps == []
 
@@ -131,5 +139,7 @@ def test_a_cron_job_with_nothing_to_say_posts_nothing(restart: Restart, bot: Bot
 def test_a_turn_that_a_restart_cuts_short_is_resumed(restart: Restart, bot: Bot) -> None:
     """By itself, in its thread, and with the earlier turn."""
     restart.cut_short.wait_for("Resumed.")
+    restart.cut_short.wait_idle()
 
+    assert restart.cut_short.text.count("Resumed.") == 1
     assert "Ready." in own_answers(restart.cut_short.model.steps[2])
