@@ -27,11 +27,13 @@ def _root(
     """Checkpoints, budgets, staged upgrades and a regression gate for a Hermes Agent bot."""
 
 
-def build_app() -> typer.Typer:
+def build_app(verb: str = "") -> typer.Typer:
+    """If a module has the verb's name, no other is loaded: together they take most of a short command."""
     app = typer.Typer(name="hermes-belay", no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for module in pkgutil.iter_modules(verbs.__path__):
-        importlib.import_module(f"{verbs.__name__}.{module.name}").register(app)
+    names = [module.name for module in pkgutil.iter_modules(verbs.__path__)]
+    for name in [verb] if verb in names else names:
+        importlib.import_module(f"{verbs.__name__}.{name}").register(app)
     return app
 
 
@@ -49,7 +51,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # a terminal that is not UTF-8 cannot show every message
             stream.reconfigure(errors="backslashreplace")
     with exit_codes(as_json="--json" in sys.argv[1:]):
-        command = typer.main.get_command(build_app())
+        command = typer.main.get_command(build_app(*sys.argv[1:2]))
         _hide_types_of_flags(command)
         code = command(prog_name="hermes-belay", standalone_mode=False)
         if code == INTERRUPTED:  # Typer has swallowed the exception

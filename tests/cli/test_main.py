@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -63,3 +64,8 @@ def test_an_interrupt_exits_with_130_and_one_json_document(tmp_path, how):
 def test_bad_usage_with_json_gives_a_json_document():
     done = run("turns", "--no-such-option", "--json")
     assert (done.returncode, "--no-such-option" in json.loads(done.stdout)["error"]) == (2, True)
+
+
+def test_a_verb_loads_no_other():
+    loaded = run("turns", "--help", PYTHONVERBOSE="1").stderr.decode()
+    assert re.findall(r"import 'belay_cli\.verbs\.(\w+)'", loaded) == ["turns"]
