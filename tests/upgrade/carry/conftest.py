@@ -13,6 +13,7 @@ def git_without_settings_or_network(monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    monkeypatch.setenv("GIT_TEST_FSYNC", "0")  # waiting for the disk is a sixth of these tests' time
 
 
 @pytest.fixture(scope="session")

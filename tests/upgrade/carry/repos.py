@@ -27,7 +27,7 @@ class Repo:
 
     def git(self, *arguments, check=True):
         when = f"@{next(_clock)} +0100" if arguments[0] in ("commit", "merge") else "@1780000000 +0100"
-        environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+        environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_TEST_FSYNC": "0"}
         for role in ("AUTHOR", "COMMITTER"):
             environment |= {
                 f"GIT_{role}_NAME": "Zoë Operator",
