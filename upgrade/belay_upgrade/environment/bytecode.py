@@ -8,7 +8,7 @@ from pathlib import Path
 
 from belay_upgrade.environment.relocate import copy_tree
 from belay_upgrade.git import Git
-from belay_upgrade.install.venv import HERMES, installed, python_of
+from belay_upgrade.install.venv import hermes_package, python_of
 
 _CACHE = "__pycache__"
 _STAMP = ".bytecode-fingerprint"
@@ -62,7 +62,7 @@ def _stamp(checkout: Path) -> None:
 
 
 def _top_level(venv: Path) -> list[str]:
-    return (installed(venv, HERMES)[HERMES].read_text("top_level.txt") or "").split()
+    return (hermes_package(venv).read_text("top_level.txt") or "").split()
 
 
 def _sources(checkout: Path, name: str) -> list[Path]:

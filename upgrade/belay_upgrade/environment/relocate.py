@@ -11,7 +11,7 @@ from ast import literal_eval
 from pathlib import Path
 
 from belay_upgrade.errors import NeedsOperator
-from belay_upgrade.install.venv import HERMES, installed
+from belay_upgrade.install.venv import hermes_package
 
 _STRING_LITERAL = re.compile(r"""'/(?:[^'\\\n]|\\.)*'|"/(?:[^"\\\n]|\\.)*\"""")
 
@@ -29,7 +29,7 @@ def point_at(venv: Path, old_checkout: Path, new_checkout: Path) -> None:
         root = next((root for root in roots if f"{path}/".startswith(f"{root}/")), None)
         return f"{new_checkout}{path.removeprefix(root)}" if root else path
 
-    dist = installed(venv, HERMES)[HERMES]
+    dist = hermes_package(venv)
     redirected = False
     for entry in dist.files or []:
         file = Path(str(dist.locate_file(entry)))

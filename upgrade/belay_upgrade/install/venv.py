@@ -9,6 +9,8 @@ from urllib.request import url2pathname
 
 from packaging.utils import canonicalize_name
 
+from belay_upgrade.errors import NeedsOperator
+
 HERMES = "hermes-agent"
 _MAIN = "hermes_cli.main"
 
@@ -23,17 +25,29 @@ def venv_of(python: Path) -> Path | None:
     return venv if (venv / "pyvenv.cfg").is_file() else None
 
 
-def installed(venv: Path, only: str | None = None) -> dict[str, Distribution]:
-    """With `only`, the other packages' metadata is not parsed, which takes a tenth of a second."""
-    folders = [str(path) for path in venv.glob("lib/python*/site-packages")]
-    found = ((dist.name, dist) for dist in distributions(name=only, path=folders))
+def installed(venv: Path) -> dict[str, Distribution]:
+    found = ((dist.name, dist) for dist in distributions(path=_site_packages(venv)))
     return {canonicalize_name(name): dist for name, dist in found if name}
+
+
+def package_in(venv: Path, name: str) -> Distribution | None:
+    """It spares the tenth of a second that `installed` takes to parse every package's metadata."""
+    return next((dist for dist in distributions(name=name, path=_site_packages(venv)) if dist.name), None)
+
+
+def hermes_package(venv: Path) -> Distribution:
+    if not (package := package_in(venv, HERMES)):
+        raise NeedsOperator(f"{venv} has no {HERMES} package; install it there, and stage again")
+    return package
+
+
+def _site_packages(venv: Path) -> list[str]:
+    return [str(path) for path in venv.glob("lib/python*/site-packages")]
 
 
 def hermes_distribution(venv: Path) -> Distribution | None:
     """Third parties publish Hermes under names of their own."""
-    packages = (installed(venv, HERMES) or installed(venv)).items()
-    return next((each for name, each in packages if name == HERMES or _starts_hermes(each)), None)
+    return package_in(venv, HERMES) or next(filter(_starts_hermes, installed(venv).values()), None)
 
 
 def _starts_hermes(dist: Distribution) -> bool:

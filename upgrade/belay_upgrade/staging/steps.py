@@ -17,7 +17,7 @@ from belay_upgrade.git import Git
 from belay_upgrade.install import Install, run_snippet
 from belay_upgrade.install.lock import require_owner
 from belay_upgrade.install.snippet import SnippetFailed
-from belay_upgrade.install.venv import HERMES, editable_source, installed, venv_of
+from belay_upgrade.install.venv import HERMES, editable_source, package_in, venv_of
 from belay_upgrade.install.version import BY_HAND
 from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.progress import Progress
@@ -54,7 +54,7 @@ def require_known_layout(install: Install) -> None:
             f"the environment of {install.python} is not a folder directly inside {checkout}, and "
             f"hermes-belay switches no other kind; make one at {checkout / 'venv'}, as the installer does"
         )
-    dist = installed(venv, HERMES).get(HERMES)
+    dist = package_in(venv, HERMES)
     source = editable_source(dist) if dist else None
     if source is None or source.resolve() != checkout.resolve():
         raise BadInput(

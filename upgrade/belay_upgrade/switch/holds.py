@@ -12,7 +12,7 @@ from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Profile, running_gateway
 from belay_upgrade.install.home import root_home
 from belay_upgrade.install.plugin_folder import PluginFolder
-from belay_upgrade.install.venv import editable_source, installed
+from belay_upgrade.install.venv import editable_source, package_in
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.waiting import wait_out
 from hermes_belay.settings import Mode, is_switched_on, parse_settings, settings_in
@@ -114,7 +114,7 @@ def _life_sign(profile: Profile) -> dict[str, Any]:
 
 def _plugin_of(profile: Profile, venv: Path) -> Path:
     """Hermes prefers a package in its environment to the copy in the home."""
-    if not (package := installed(venv, "hermes-belay").get("hermes-belay")):
+    if not (package := package_in(venv, "hermes-belay")):
         return PluginFolder(profile.home).path
     source = editable_source(package)
     return source / "plugin/hermes_belay" if source else Path(str(package.locate_file("hermes_belay")))

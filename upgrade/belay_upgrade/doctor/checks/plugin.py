@@ -6,8 +6,7 @@ from belay_upgrade.doctor.subject import CheckedProfile
 from belay_upgrade.enable.change import restart_command
 from belay_upgrade.enable.mistakes import ISOLATED, is_isolated
 from belay_upgrade.install.plugin_folder import NAME, PluginFolder
-from belay_upgrade.install.venv import installed as packages_in
-from belay_upgrade.install.venv import venv_of
+from belay_upgrade.install.venv import package_in, venv_of
 from hermes_belay import __version__
 
 _UNPROTECTED = "Nothing asks for checkpoints, ends a futile search, bounds a request or records its turns."
@@ -124,7 +123,7 @@ def capabilities(bot: CheckedProfile) -> Results:
 
 def _packaged_version(bot: CheckedProfile) -> str | None:
     venv = venv_of(bot.hermes.install.python) if bot.hermes.is_at_hand else None
-    package = packages_in(venv, "hermes-belay").get("hermes-belay") if venv else None
+    package = package_in(venv, "hermes-belay") if venv else None
     return package.version if package else None
 
 
