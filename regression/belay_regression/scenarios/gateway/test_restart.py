@@ -36,7 +36,10 @@ class Restart:
 def restart(shared_sandbox: Sandbox) -> Restart:
     bot = shared_sandbox.ensure_started()
     script = [use("terminal", command="echo $((6 * 7))"), say("Noted before the restart.")]
-    threads = [bot.mention("Note this.", script), bot.dm("Note this.", script)]
+    threads = []
+    for write in (bot.mention, bot.dm):
+        threads.append(write("Note this.", script))
+        bot.wait_idle()  # One at a time, for the reason that `_whenever_asked` gives.
     scheduling, jobs = _schedule_jobs(bot)
     bot.wait_idle()
     cut_short = _begin_long_turn(bot)
