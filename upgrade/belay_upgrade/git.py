@@ -90,7 +90,11 @@ class Git:
     def _execute(self, *arguments: str | Path, stdin: str) -> tuple[int, bytes, str]:
         if not shutil.which("git"):
             raise BadInput("git is not installed, or not on PATH; install it and run this again")
-        import git  # GitPython fails on import where there is no git
+        try:
+            import git  # GitPython runs git on import
+        except ImportError as error:
+            reason = str(error).strip().splitlines()[-1].rpartition("fatal: ")[2].strip(" '")
+            raise BadInput(f"git does not start ({reason}); fix that and run this again") from error
 
         for name in _INHERITED:
             os.environ.pop(name, None)
@@ -98,8 +102,9 @@ class Git:
         with tempfile.TemporaryFile() as source:
             source.write(encode(stdin))
             source.seek(0)
-            status, stdout, stderr = git.Git(self.folder).execute(
-                ["git", *settings, *map(for_system, arguments)],
+            # Given a folder that is gone, GitPython would run git in the current one.
+            status, stdout, stderr = git.Git().execute(
+                ["git", "-C", str(self.folder), *settings, *map(for_system, arguments)],
                 istream=source,
                 env={
                     name: for_system(value) for name, value in (_ENVIRONMENT | dict(self.environment)).items()

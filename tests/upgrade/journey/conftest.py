@@ -35,9 +35,9 @@ def gated_world(staged_world):
     world, config = staged_world, staged_world.config.read_bytes()
     world.pass_gate()
     yield world
+    world.env = dict(world.sandbox.env)  # first, so that a failed test's sabotage spoils no other test
     world.back_to_the_start()
     world.config.write_bytes(config)
-    world.env = dict(world.sandbox.env)
 
 
 @pytest.fixture

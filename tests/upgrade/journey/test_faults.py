@@ -124,11 +124,24 @@ def test_a_rollback_without_room_stops_and_moves_nothing(world, monkeypatch):
     assert (world.pid, sorted(world.home.glob("state.db*")), world.status["state"]) == (pid, files, "live")
 
 
+def test_a_rollback_that_git_cannot_begin_names_the_cause_and_stops_nothing(world):
+    world.cutover()
+    pid, settings = world.pid, world.checkout / ".git/config"
+    text = settings.read_text()
+    settings.write_text(f"[user\n{text}")
+
+    result = world.upgrade(*COMMANDS["rollback"])
+
+    settings.write_text(text)
+    assert "bad config line 1 in file .git/config" in result.refusal
+    assert (world.pid, world.status["state"]) == (pid, "live")
+
+
 def test_a_rollback_whose_git_keeps_failing_starts_the_new_bot_again(world, tmp_path):
     world.cutover()
     git, old = tmp_path / "git", world.stage.carry.old_head
     git.write_text(
-        f'#!/bin/sh\ncase "$*" in *checkout*{old}*) exit 1;; esac\nexec {shutil.which("git")} "$@"\n'
+        f'#!/bin/sh\ncase "$*" in *" checkout "*{old}*) exit 1;; esac\nexec {shutil.which("git")} "$@"\n'
     )
     git.chmod(0o755)
     world.env["PATH"] = f"{tmp_path}:{world.env['PATH']}"

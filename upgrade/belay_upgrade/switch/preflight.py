@@ -83,6 +83,7 @@ def require_rollback_possible(stage: Stage, *, restoring_database: bool) -> None
             f"the old environment in {stage.parking} is gone, or its Python is; go back with "
             f"`hermes-belay upgrade run --to {carrying.short(stage.carry.base)}`"
         )
+    carrying.head_of(stage.checkout)  # if git cannot read the checkout at all, this says why
     if not Git(stage.checkout).commit_id(stage.carry.old_head):
         old = carrying.short(stage.carry.old_head)
         raise NeedsOperator(
