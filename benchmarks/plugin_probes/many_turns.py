@@ -7,6 +7,7 @@ import gc
 import json
 import os
 import sys
+import time
 import tracemalloc
 from types import SimpleNamespace
 
@@ -39,6 +40,9 @@ def main(turns: int) -> None:
     for number in range(1, turns + 1):
         run_turn(number)
         if number in (turns // 10, turns):
+            # A turn is kept for a minute after its end, so a faster machine would seem to leak more.
+            while runtime_for(hermes.home(), "benchmark").side_calls.is_watching:
+                time.sleep(1)
             gc.collect()
             held[number] = tracemalloc.get_traced_memory()[0]
     print(json.dumps(held))
