@@ -22,6 +22,8 @@ from hermes_belay.store.reader import reading
 PLUGIN = Path(hermes_belay.__file__).parent
 PROBES = Path(__file__).with_name("plugin_probes")
 
+_METERED = (PLUGIN, PROBES / "meter")
+_SHORT, _USUAL, _LONG = 70, 300, 1000  # messages in a thread
 _MEASURED_STEPS = 60  # over fewer, the whole process's figure is too noisy to use
 _CALLS_A_BATCH = 49
 _RESULT_WORDS = 150
@@ -59,23 +61,33 @@ class Meter:
         return _search() if self._steps < 2 + _MEASURED_STEPS else say("Done.")
 
 
-def side_by_side(stock: Bot, ours: Bot, rounds: int) -> None:
-    pairs = [(Meter(stock, 300), Meter(ours, 300)) for _ in range(rounds)]
-    for number, pair in enumerate(pairs):
-        _measured(*(reversed(pair) if number % 2 else pair))
+def side_by_side(python: str, rounds: int) -> None:
+    """Each round has new gateways, since two equal processes can differ by 2% for as long as they live."""
+    pairs: dict[int, list[tuple[Meter, Meter]]] = {messages: [] for messages in (_USUAL, _SHORT)}
+    for number in range(rounds):
+        with _gateway(python) as stock, _gateway(python, *_METERED) as ours:
+            for messages, measured in pairs.items():
+                pair = Meter(stock, messages), Meter(ours, messages)
+                _measured(*(reversed(pair) if number % 2 else pair))
+                measured.append(pair)
+    for messages, measured in pairs.items():
+        _print_cost(messages, measured)
+
+
+def _print_cost(messages: int, pairs: list[tuple[Meter, Meter]]) -> None:
     hermes = sum(without.gateway_seconds for without, _ in pairs)
     hooks = sum(with_ours.hook_seconds for _, with_ours in pairs)
     added = [with_ours.gateway_seconds / without.gateway_seconds - 1 for without, with_ours in pairs]
-    per_step = 1000 / rounds / _MEASURED_STEPS
-    print(f"At 300 messages, stock Hermes takes {hermes * per_step:.1f} ms of CPU a step.")
+    per_step = 1000 / len(pairs) / _MEASURED_STEPS
+    print(f"At {messages} messages, stock Hermes takes {hermes * per_step:.1f} ms of CPU a step.")
     print(f"The plugin's hooks take {hooks * per_step:.2f} ms: {hooks / hermes:.2%} of that.")
-    error = statistics.stdev(added) / rounds**0.5
+    error = statistics.stdev(added) / len(pairs) ** 0.5
     print(f"Whole process, with the plugin against without: {statistics.mean(added):+.1%} ± {error:.1%}.")
 
 
 def growth(ours: Bot) -> None:
-    short, long = (_measured(Meter(ours, messages))[0].hook_seconds for messages in (70, 1000))
-    print(f"The hooks' time a step at 1,000 messages is {long / short:.2f} times that at 70.")
+    short, long = (_measured(Meter(ours, messages))[0].hook_seconds for messages in (_SHORT, _LONG))
+    print(f"The hooks' time a step at {_LONG:,} messages is {long / short:.2f} times that at {_SHORT}.")
 
 
 def memory(bot: Bot, turns: int) -> None:
@@ -140,14 +152,14 @@ def _gateway(python: str, *plugins: Path) -> Iterator[Bot]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=os.environ.get("NEW_HERMES"), help="an interpreter with Hermes")
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument("--turns", type=int, default=10_000)
     options = parser.parse_args()
     random.seed(0)
     if sys.platform == "linux":  # two cores of one virtual machine can differ by more than the plugin costs
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    with _gateway(options.python) as stock, _gateway(options.python, PLUGIN, PROBES / "meter") as ours:
-        side_by_side(stock, ours, options.rounds)
+    side_by_side(options.python, options.rounds)
+    with _gateway(options.python) as stock, _gateway(options.python, *_METERED) as ours:
         growth(ours)
         concurrency(ours, 50)
         memory(stock, options.turns)
