@@ -10,6 +10,7 @@ import pytest
 from belay_regression.errors import NeverHappened
 from belay_regression.model import say, use
 from belay_regression.sandbox import sandbox_for
+from belay_regression.sandbox.gateway import Activity
 from belay_regression.slack import BOB
 
 
@@ -70,6 +71,19 @@ def test_a_stopped_turn_is_not_idle_until_its_thread_has_ended(bot):
 
     assert any(thread.ts in session for session in busy)
     assert "Turn ended: reason=interrupted" in bot.home.read("logs/agent.log")
+
+
+@pytest.mark.one_hermes
+def test_a_reply_waits_until_hermes_can_interrupt_the_turn(bot, monkeypatch):
+    thread = bot.mention("hello", [say("hi"), say("again")])
+    thread.wait_idle()
+    answers = [Activity(unregistered=[f"slack:{thread.ts}"])] * 2 + [Activity(unregistered=["another"])]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(bot.sandbox.probes, "activity", lambda _: answers.pop(0))
+        thread.reply("and you?")
+
+    assert (answers, thread.answer()) == ([], "again")
 
 
 def test_a_late_answer_of_the_probe_is_not_taken_for_the_next(bot, monkeypatch):

@@ -213,6 +213,7 @@ class Thread:
         files: Files = None,
     ) -> Message:
         """Writes in the thread, with no mention. Without a script, the one before goes on."""
+        self._wait_registered()
         if script is not None:
             text, self.model = self.bot.sandbox.cue(text, script)
         return self.bot.send(text, self.channel, user or self.opening.user, thread_ts=self.ts, files=files)
@@ -241,6 +242,7 @@ class Thread:
     def wait_for_step(self, number: int) -> None:
         """Waits until the model has received that many steps of the current script."""
         self.bot.wait_until(lambda: len(self.model.steps) >= number, f"step {number} of the script")
+        self._wait_registered()
 
     def wait_idle(self, *, timeout: float | None = None) -> None:
         """Waits until the gateway has taken in all that was sent, and runs no turn for this thread."""
@@ -251,3 +253,16 @@ class Thread:
         self.wait_idle(timeout=timeout)
         last = self.bot.slack.thread(self.channel, self.ts)[-1]
         return last.text if last.from_bot else ""
+
+    def _wait_registered(self) -> None:
+        """Hermes looks for a turn's new agent every 50 ms, and cannot interrupt it until then.
+
+        A scripted model answers within that time; a real one does not.
+        """
+
+        def is_registered() -> bool:
+            now = self.bot.sandbox.probes.activity(self.bot.home.path)
+            return not any(self.ts in session for session in now.unregistered)
+
+        if self.model.steps and self.bot.slack.socket.connected:
+            self.bot.wait_until(is_registered, "Hermes to register the turn's agent")

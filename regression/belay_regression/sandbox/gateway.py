@@ -57,6 +57,8 @@ class Activity:
     events: int = 0
     """Slack events that the gateway is still looking at, and its calls to Slack."""
     problem: str = ""
+    unregistered: list[str] = field(default_factory=list)
+    """The sessions whose turn is at work, but cannot be interrupted yet."""
 
 
 @dataclass

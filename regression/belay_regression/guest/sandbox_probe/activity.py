@@ -19,6 +19,7 @@ from typing import Any
 _BOLT_LISTENER = "run_ack_function_asynchronously"
 _SLACK_CALL = "AsyncBaseClient.api_call"
 _TURN_WORKER = "run_sync"
+_AGENT_LOOP = "run_conversation"
 _sessions: dict[FrameType, str | None] = {}
 
 
@@ -42,26 +43,36 @@ def _answer() -> dict[str, Any]:
 
 async def _activity(runner: Any) -> dict[str, Any]:
     """Runs on the gateway's loop, so that it sees one consistent moment."""
-    sessions = {*runner._running_agents, *_sessions_in_worker_threads()}
+    agents, workers = dict(runner._running_agents), _sessions_in_worker_threads()
+    sessions = {*agents, *workers}
     for adapter in runner.adapters.values():
         sessions |= {*adapter._active_sessions, *adapter._pending_messages}
     tasks = [" ".join(_awaited_by(task.get_coro())) for task in asyncio.all_tasks()]
     return {
         "ready": runner._running and not getattr(runner, "_startup_restore_in_progress", False),
         "sessions": sorted(sessions),
+        "unregistered": [
+            key for key, agent in agents.items() if workers.get(key) and not hasattr(agent, "interrupt")
+        ],
         "events": sum(_BOLT_LISTENER in task.partition(" ")[0] or _SLACK_CALL in task for task in tasks),
     }
 
 
-def _sessions_in_worker_threads() -> list[str]:
-    """`!stop` and `!new` release a session at once, while its thread goes on to close and store the turn."""
+def _sessions_in_worker_threads() -> dict[str, bool]:
+    """Each has whether its agent is in its loop.
+
+    `!stop` and `!new` release a session at once, while its thread goes on to close and store the turn.
+    """
     # On Python 3.11, a collection in the middle of reading another thread's frame can crash the process.
     # So can dropping an old value from its `f_locals`, which is why each frame is read only once.
     collects = gc.isenabled()
     gc.disable()
     try:
-        frames = (frame for top in sys._current_frames().values() for frame, _ in traceback.walk_stack(top))
-        workers = (frame for frame in frames if frame.f_code.co_name == _TURN_WORKER)
+        stacks = (
+            {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(top)}
+            for top in sys._current_frames().values()
+        )
+        workers = {stack[_TURN_WORKER]: _AGENT_LOOP in stack for stack in stacks if _TURN_WORKER in stack}
         sessions = {
             frame: _sessions[frame] if frame in _sessions else _session_of(frame) for frame in workers
         }
@@ -70,7 +81,7 @@ def _sessions_in_worker_threads() -> list[str]:
             gc.enable()
     _sessions.clear()
     _sessions.update(sessions)
-    return list(filter(None, sessions.values()))
+    return {key: workers[frame] for frame, key in sessions.items() if key}
 
 
 def _session_of(worker: FrameType) -> str | None:
