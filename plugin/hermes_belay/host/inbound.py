@@ -3,15 +3,13 @@
 Messages come on the gateway's loop, before it has checked who sent them. Only commands come during a turn.
 """
 
-from ..policy.outcome import ExitReason, RequestStatus, Why
+from ..policy.outcome import RequestStatus, Why
 from ..settings import Mode
 from ..store.paths import cancel_path, create_private
 from ..store.requests import RequestRow
-from ..wording import to_people
 from . import continuation, hermes, private
 from .events import Click, InboundMessage, Place
 from .runtime import Runtime
-from .turn import Ending
 
 _INTERRUPTING_COMMANDS = ("stop", "new", "reset")
 _ENDING_COMMANDS = (*_INTERRUPTING_COMMANDS, "resume", "undo", "retry", "branch")
@@ -58,9 +56,7 @@ def _stop_work(runtime: Runtime, thread: Place, *, at_once: bool) -> None:
     """Hermes's interrupt misses a turn that has only just begun, which would then run on."""
     for turn in runtime.running_turns():
         if turn.request.row.session_key == thread.session_key:
-            turn.exit.hold(Why.STOPPED)
-            if at_once and turn.enforces and turn.has_thread:
-                turn.exit.end(Ending(to_people.SILENCE, ExitReason.INTERRUPTED))
+            turn.obey_command(at_once=at_once)
     waiting = runtime.requests.latest(thread, lambda row: row.status == RequestStatus.WAITING)
     due = continuation.cancel_due_phases(runtime, thread.profile, thread.session_key)
     for request in filter(None, {*due, waiting}):

@@ -47,6 +47,8 @@ def decide(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode | None) 
     with turn.request.lock:
         turn.interrupter.release()
         _follow_hermes(runtime, turn, call, mode)
+        if not turn.loop.step.id and turn.has_thread and private.gateway() and private.is_turn_discarded():
+            turn.obey_command(at_once=True)  # it came while Hermes built the agent, and interrupted nothing
         may_be_cut_into = turn.loop.step.id and (turn.has_thread or turn.exit.yielded)
         message = overtaking.folded_message(mode, call.request) if mode and may_be_cut_into else None
         if message is not None:

@@ -188,6 +188,16 @@ def gateway() -> Any:
     return runner if runner and "_draining" in vars(runner) else None
 
 
+@_capability("early_stop", False)
+def is_turn_discarded() -> bool:
+    """The gateway has given up the turn that this thread runs. From 0.19.1 its worker is a method."""
+    for frame in _stack(sys._getframe()):
+        if frame.f_code.co_name == "run_sync":
+            context = getattr(frame.f_locals["self"], "_ctx", None)
+            return not (context._run_still_current if context else frame.f_locals["_run_still_current"])()
+    raise LookupError("no run_sync frame runs this turn")
+
+
 @_capability("gateway", None)
 def event_loop(runner: Any) -> Any:
     return runner._gateway_loop

@@ -337,6 +337,12 @@ class Turn:
             if takes_notes is not None:
                 situation.takes_notes = takes_notes
 
+    def obey_command(self, *, at_once: bool) -> None:
+        """A person has stopped the work. Hermes has told the thread so."""
+        self.exit.hold(Why.STOPPED)
+        if at_once and self.enforces and self.has_thread:
+            self.exit.end(Ending(SILENCE, ExitReason.INTERRUPTED))
+
     def cancellation(self) -> Stop | None:
         """The operator's `requests cancel` holds in every mode."""
         if self.request.is_cancelled:

@@ -9,6 +9,7 @@ from tests.in_process import belay
 from tests.plugin.gateway.support import (
     PLUGIN,
     SABOTEUR,
+    assert_nothing_follows,
     checkpoint,
     child,
     endless,
@@ -16,6 +17,7 @@ from tests.plugin.gateway.support import (
     request_of,
     rows,
     settings,
+    wait_settled,
     working,
 )
 
@@ -175,3 +177,37 @@ def test_a_store_that_was_moved_away_is_made_again(bot):
     assert exits_of(thread) == ["yielded", "answered"]
     with closing(sqlite3.connect(moved)) as db:
         assert db.execute("SELECT status FROM requests WHERE id = ?", [request_id]).fetchall() == [("done",)]
+
+
+def stopped_while_starting(bot, sabotage, script, command="!stop"):
+    """Hermes answers the command, but has no agent to interrupt yet."""
+    bot.configure({"approvals": {"destructive_slash_confirm": False}})
+    (building := bot.home.path / "building").unlink(missing_ok=True)
+    sabotage("slow_start")
+    thread = bot.mention("Work.", script)
+    bot.wait_until(building.exists, "Hermes to build the agent")
+    thread.reply(command)
+    bot.wait_until(lambda: thread.posts, "the answer to the command")
+    sabotage("")
+    return thread
+
+
+@pytest.mark.parametrize("command", ["!stop", "!new"])
+def test_a_turn_that_was_stopped_while_hermes_built_its_agent_does_nothing(bot, sabotage, command):
+    thread = stopped_while_starting(bot, sabotage, [checkpoint("yield"), say("Deployed.")], command)
+
+    assert_nothing_follows(thread)
+    assert (len(thread.model.steps), len(thread.posts)) == (0, 1)
+    assert (exits_of(thread), request_of(thread)["why"]) == (["interrupted"], "stopped")
+    bot.wait_until(lambda: thread.opening.reactions == ["black_square_for_stop"], "the mark of a stop")
+
+    thread.reply("Do this instead.", [say("Done.")])
+    assert thread.answer() == "Done."
+
+
+def test_observe_lets_a_turn_run_on_that_hermes_failed_to_stop(bot, sabotage):
+    bot.configure(settings(mode="observe"))
+    thread = stopped_while_starting(bot, sabotage, [*working(1), say("Deployed.")])
+
+    wait_settled(thread)
+    assert (len(thread.model.steps), request_of(thread)["why"]) == (2, "stopped")

@@ -4,12 +4,28 @@ import importlib
 import os
 import sys
 import time
+import uuid
 from pathlib import Path
 
 
 def register(ctx):
     ctx.register_hook("pre_gateway_dispatch", arm)
+    ctx.register_hook("pre_gateway_dispatch", lambda **_: delay_next_agent(ctx))
     ctx.register_hook("on_session_end", stall)
+
+
+def delay_next_agent(ctx):
+    """While it builds an agent, Hermes asks each new tool whether it is available."""
+
+    def is_available():
+        while is_broken("slow_start"):
+            Path(os.environ["HERMES_HOME"], "building").touch()
+            time.sleep(0.02)
+        return False
+
+    if is_broken("slow_start") and not Path(os.environ["HERMES_HOME"], "building").exists():
+        name = f"slow_{uuid.uuid4().hex}"
+        ctx.register_tool(name, "scripted_tools", {"name": name}, print, check_fn=is_available)
 
 
 def stall(**_):
