@@ -1,9 +1,11 @@
 """The sandbox against real gateways."""
 
+import json
 import os
 import signal
 import tempfile
 import threading
+import time
 
 import pytest
 
@@ -84,6 +86,18 @@ def test_a_reply_waits_until_hermes_can_interrupt_the_turn(bot, monkeypatch):
         thread.reply("and you?")
 
     assert (answers, thread.answer()) == ([], "again")
+
+
+@pytest.mark.one_hermes
+def test_the_restarts_of_earlier_tests_are_not_taken_for_a_crash_loop(bot):
+    thread = bot.mention("think", [say("lost").after(threading.Event()), say("resumed")])
+    thread.wait_for_step(1)
+    (bot.home.path / "gateway").mkdir(exist_ok=True)
+    bot.home.write("gateway/restart_loop.json", json.dumps({"boots": [time.time()] * 2}))
+
+    bot.restart(signal.SIGKILL)
+
+    assert thread.answer() == "resumed"
 
 
 def test_a_late_answer_of_the_probe_is_not_taken_for_the_next(bot, monkeypatch):

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Files = Mapping[str, bytes] | None
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.03, 0.25
+_START_RECORDS = ("gateway/restart_loop.json", "gateway-starts.log")
+"""From these, Hermes would take the restarts of several tests for a crash loop: it then resumes no turn,
+or starts late."""
 
 
 class Bot:
@@ -49,6 +52,8 @@ class Bot:
     def start(self, python: Path | None = None) -> "Bot":
         """Starts the gateway and waits for it. With `python`, another build takes over the same home."""
         assert not self.running, "this gateway is running already"
+        for record in _START_RECORDS:
+            (self.home.path / record).unlink(missing_ok=True)
         profile = ["--profile", self.profile] if self.profile else []
         command = hermes_command(python or self.sandbox.python, *profile, "gateway", "run")
         self._gateway = Gateway(command, self.env, self.home.path, self.sandbox.workdir)
