@@ -187,7 +187,7 @@ def stopped_while_starting(bot, sabotage, script, command="!stop"):
     thread = bot.mention("Work.", script)
     bot.wait_until(building.exists, "Hermes to build the agent")
     thread.reply(command)
-    bot.wait_until(lambda: thread.posts, "the answer to the command")
+    bot.wait_heard()
     sabotage("")
     return thread
 
