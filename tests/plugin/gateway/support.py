@@ -114,6 +114,10 @@ def wait_settled(thread):
     thread.bot.wait_until(is_settled, "every turn to be closed and every post to be sent")
 
 
+def wait_marked(thread, name):
+    thread.bot.wait_until(lambda: thread.opening.reactions == [name], f"the mark {name}, and no other")
+
+
 def exits_of(thread):
     wait_settled(thread)
     return [turn["exit_reason"] for turn in turns_of(thread)]

@@ -17,6 +17,7 @@ from tests.plugin.gateway.support import (
     request_of,
     rows,
     settings,
+    wait_marked,
     wait_settled,
     working,
 )
@@ -199,7 +200,7 @@ def test_a_turn_that_was_stopped_while_hermes_built_its_agent_does_nothing(bot, 
     assert_nothing_follows(thread)
     assert (len(thread.model.steps), len(thread.posts)) == (0, 1)
     assert (exits_of(thread), request_of(thread)["why"]) == (["interrupted"], "stopped")
-    bot.wait_until(lambda: thread.opening.reactions == ["black_square_for_stop"], "the mark of a stop")
+    wait_marked(thread, "black_square_for_stop")
 
     thread.reply("Do this instead.", [say("Done.")])
     assert thread.answer() == "Done."

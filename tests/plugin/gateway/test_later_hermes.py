@@ -13,6 +13,7 @@ from tests.plugin.gateway.support import (
     requests_of,
     settings,
     turns_of,
+    wait_marked,
 )
 
 from belay_regression.model import say
@@ -42,7 +43,7 @@ def test_each_profile_of_one_gateway_has_its_own_limits(sandbox):
     for thread, calls in zip(threads, (12, 14), strict=True):
         thread.wait_for(f"used its {calls} model calls")
         assert len(thread.model.steps) == calls
-        bot.wait_until(lambda: thread.opening.reactions == ["warning"], "its mark")  # noqa: B023
+        wait_marked(thread, "warning")
     phases = support.mention("Work.", [checkpoint("yield"), say("Finished.")])
     phases.wait_for("Finished.")
     assert [request_of(thread)["profile"] for thread in threads] == ["default", "support"]

@@ -11,6 +11,7 @@ from tests.plugin.gateway.support import (
     exits_of,
     requests_of,
     settings,
+    wait_marked,
     wait_settled,
     work,
 )
@@ -26,10 +27,6 @@ def outcomes_of(thread):
     home = ("--home", thread.bot.home.path)
     shown = [belay("requests", "show", row["id"], *home, "--json").json for row in requests_of(thread)]
     return [each["outcome"] for each in shown]
-
-
-def wait_marked(thread, name):
-    thread.bot.wait_until(lambda: thread.opening.reactions == [name], f"the mark {name}, and no other")
 
 
 def busy_in_phase_two(bot, release, answer):

@@ -59,7 +59,7 @@ async def _activity(runner: Any) -> dict[str, Any]:
 
 
 def _sessions_in_worker_threads() -> dict[str, bool]:
-    """Each has whether its agent is in its loop.
+    """A session maps to True while its agent is in its loop.
 
     `!stop` and `!new` release a session at once, while its thread goes on to close and store the turn.
     """
