@@ -5,9 +5,9 @@ import sys
 import threading
 from contextlib import nullcontext
 
-from hermes_belay.host.board import Board
-from hermes_belay.host.ledger import Ledger
+from hermes_belay.host.money.ledger import Ledger
 from hermes_belay.host.request import Requests
+from hermes_belay.host.thread.board import Board
 from hermes_belay.store.requests import RequestRow
 from hermes_belay.store.writer import Store
 

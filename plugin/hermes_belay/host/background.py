@@ -9,9 +9,10 @@ from ..settings import Mode
 from ..store import continuations, days, posts, requests, retention, turns
 from ..store.continuations import State
 from ..wording import to_people
-from . import continuation, hermes, money, private, replies, thread_keys, turn_end
-from .chat import Chat
+from . import continuation, hermes, private, replies, thread_keys, turn_end
+from .money import charging
 from .runtime import Runtime
+from .thread.chat import Chat
 from .turn import Turn
 
 _TICK_SECONDS = 1.0
@@ -36,7 +37,7 @@ def on_exit(runtime: Runtime) -> None:
         with runtime.guard("leaving"):
             _close_if_gone(runtime, turn)
     with runtime.guard("counting side calls"):
-        money.count_side_calls(runtime)
+        charging.count_side_calls(runtime)
     if runtime.store.trouble:
         _catch_up(runtime)
     runtime.alerts.flush()
@@ -55,7 +56,7 @@ def _watch(runtime: Runtime) -> None:
         if time.monotonic() >= side_calls_at:
             side_calls_at = time.monotonic() + _SIDE_CALL_SECONDS
             with runtime.guard("counting side calls"):
-                money.count_side_calls(runtime)
+                charging.count_side_calls(runtime)
         if runtime.side_calls.is_watching:
             runtime.has_work.set()
         with runtime.guard("catching up"):

@@ -11,11 +11,11 @@ from ..store.posts import Post
 from ..store.writer import Unavailable
 from ..wording import to_model, to_people
 from . import private
-from .chat import CONTINUE, Chat
 from .events import Click
-from .outbox import new_post
 from .request import LiveRequest
 from .runtime import Runtime
+from .thread.chat import CONTINUE, Chat
+from .thread.outbox import new_post
 from .turn import voice_for
 
 logger = logging.getLogger("hermes_belay")

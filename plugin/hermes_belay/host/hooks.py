@@ -9,14 +9,12 @@ from typing import Any, ClassVar
 from ..policy.calls import OUR_TOOLS
 from . import (
     background,
-    chat,
     continuation,
     delegation,
     events,
     hermes,
     inbound,
     model_call,
-    money,
     own_tools,
     private,
     tool_call,
@@ -24,7 +22,9 @@ from . import (
     turn_start,
 )
 from .events import E, Payload
+from .money import charging
 from .runtime import Runtime, logger
+from .thread import chat
 
 _ISOLATED = (
     "NOT RUNNING, so no rule or limit holds. It has to run inside Hermes: set plugins.isolation to "
@@ -40,7 +40,7 @@ HOOKS = {
     "pre_llm_call": _on(events.TurnStart, turn_start.on_turn_start),
     "post_api_request": _on(events.ModelResponse, model_call.on_response),
     "api_request_error": _on(events.ProviderError, model_call.on_provider_error),
-    "post_auxiliary_call": _on(events.SideCall, money.on_side_call),  # later than 0.20
+    "post_auxiliary_call": _on(events.SideCall, charging.on_side_call),  # later than 0.20
     "pre_tool_call": _on(events.ToolCall, tool_call.before_tool),
     "post_tool_call": _on(events.ToolCall, tool_call.after_tool),
     "pre_approval_request": _on(events.Approval, tool_call.on_approval_asked),

@@ -13,9 +13,10 @@ from ..policy.spend import Spend, used_up
 from ..settings import Mode
 from ..store import checkpoints
 from ..wording import to_model, to_people
-from . import deliverable, kanban, money, overtaking, pause, private, replies, turn_start
+from . import deliverable, kanban, overtaking, pause, private, replies, turn_start
 from .api_modes import API_MODES, ApiMode, Request, tokens_of
 from .events import ModelCall, ModelResponse, ProviderError
+from .money import charging
 from .request import remember
 from .runtime import Runtime
 from .turn import Ending, Turn
@@ -33,8 +34,8 @@ def around_model_call(runtime: Runtime, call: ModelCall, send: Callable[[Request
         elif mode and (limit := _limit_reached_without_turn(runtime, call)):
             return mode.answer(to_people.bare_report(limit), call.model)
     if turn is None:
-        return money.metered_without_turn(runtime, call, mode, send)(_edited(runtime, None, call, mode))
-    send = money.metered(runtime, turn, call, send)
+        return charging.metered_without_turn(runtime, call, mode, send)(_edited(runtime, None, call, mode))
+    send = charging.metered(runtime, turn, call, send)
     if not (turn.exit.ending and mode):
         response = _call_provider(runtime, turn, _edited(runtime, turn, call, mode), send)
         if not (mode and _end_if_interrupted(runtime, turn)):
@@ -70,7 +71,7 @@ def decide(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode | None) 
         decision = turn.ladder.before_step()
         turn.telemetry.add_interventions(turn.ladder.take_interventions(), at_next_step=True)
         if stop := stop or decision.stop:
-            if not money.decline(runtime, turn, call, stop):
+            if not charging.decline(runtime, turn, call, stop):
                 replies.end(runtime, turn, stop)
             return
         is_reminded = turn.work.take_reminder() and turn.situation.has_tools

@@ -16,11 +16,11 @@ from ..store.continuations import State
 from ..wording import to_people
 from ..wording.to_people import NotFound
 from . import deliverable, hermes, private
-from .chat import Chat
 from .events import Cause
 from .notebook import open_todos
-from .outbox import new_post
 from .runtime import Runtime
+from .thread.chat import Chat
+from .thread.outbox import new_post
 from .turn import Ending, Turn
 
 _INTENTS = {Sequel.NEXT_PHASE: State.PENDING, Sequel.ASK: State.TO_ASK}

@@ -23,7 +23,7 @@ from ..store.paths import is_cancelled
 from ..store.requests import Link, RequestRow
 from ..store.writer import Store, Unavailable
 from .events import Place
-from .ledger import Account, Ledger, Terms
+from .money.ledger import Account, Ledger, Terms
 from .telemetry import Telemetry
 
 P = ParamSpec("P")

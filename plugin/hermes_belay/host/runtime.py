@@ -18,14 +18,14 @@ from ..store.liveness import LifeSign
 from ..store.writer import Store
 from . import hermes, private
 from .alerts import Alerts
-from .board import Board
-from .hold import Hold
-from .ledger import Ledger
-from .outbox import Outbox, new_post
-from .pricing import Pricing
+from .money.ledger import Ledger
+from .money.pricing import Pricing
+from .money.side_calls import SideCalls
 from .prompt import Prompt
 from .request import Grant, LiveRequest, Requests
-from .side_calls import SideCalls
+from .thread.board import Board
+from .thread.hold import Hold
+from .thread.outbox import Outbox, new_post
 from .turn import Turn
 
 logger = logging.getLogger("hermes_belay")

@@ -17,9 +17,9 @@ from ..store import checkpoints, continuations
 from ..store.continuations import State
 from ..wording import to_people
 from . import continuation, hermes, overtaking, private, recurring, replies
-from .chat import Chat
 from .events import Answer, Cause, TurnEnd
 from .runtime import Runtime
+from .thread.chat import Chat
 from .turn import Turn
 
 _POSTING_SECONDS = 10

@@ -16,9 +16,10 @@ from ..store.continuations import State
 from ..store.requests import Link, RequestRow
 from ..store.writer import Unavailable
 from ..wording import to_model, to_people
-from . import delegation, hermes, money, overtaking, pause, private, replies, thread_keys
+from . import delegation, hermes, overtaking, pause, private, replies, thread_keys
 from .events import Cause, Place, TurnStart, cause_of, kanban_task, place_of
 from .interrupts import Interrupter
+from .money import charging
 from .notebook import Notebook
 from .prompt import Prompt
 from .request import LiveRequest, Member
@@ -138,7 +139,7 @@ def _settings(runtime: Runtime, place: Place, joined: Joined, parent: Turn | Non
         return replace(settings, request=joined.request.limits)
     joined.request.set_limits(settings.request)
     interactive = place.surface == Surface.TERMINAL
-    joined.request.set_terms(money.terms(runtime, configured, place.platform, interactive=interactive))
+    joined.request.set_terms(charging.terms(runtime, configured, place.platform, interactive=interactive))
     return settings
 
 

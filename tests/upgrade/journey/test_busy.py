@@ -51,7 +51,7 @@ def test_no_message_and_no_job_is_lost_in_a_failed_cutover_a_cutover_and_a_rollb
 def test_the_operator_is_told_why_messages_cannot_be_held(held_world):
     world = held_world
     assert why_not_held(world.stage, world.profile) is None
-    (file := PluginFolder(world.home).path / "host/hold.py").rename(file.with_suffix(".away"))
+    (file := PluginFolder(world.home).path / "store/held.py").rename(file.with_suffix(".away"))
     assert "too old" in why_not_held(world.stage, world.profile)
     world.bot.configure({"plugins": {"entries": {"belay": {"settings": {"mode": "observe"}}}}})
     assert "observe" in why_not_held(world.stage, world.profile)

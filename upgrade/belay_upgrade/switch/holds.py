@@ -35,7 +35,7 @@ def why_not_held(stage: Stage, profile: Profile) -> str | None:
     if parse_settings(settings_in(config)).on("slack").mode == Mode.OBSERVE:
         return "the plugin is in observe mode"
     venvs = (stage.live_venv, stage.venv, stage.parking / "old" / stage.live_venv.name)
-    if not all((_plugin_of(profile, venv) / "host/hold.py").exists() for venv in venvs if venv.exists()):
+    if not all((_plugin_of(profile, venv) / "store/held.py").exists() for venv in venvs if venv.exists()):
         return "the installed plugin is missing or too old"
     if running_gateway(profile.home) and "hold" not in _life_sign(profile):
         return "the running gateway has not loaded this version of the plugin"

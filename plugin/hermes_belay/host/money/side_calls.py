@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..policy.cost import Tokens
-from . import hermes
+from ...policy.cost import Tokens
+from .. import hermes
+from ..request import remember
+from ..turn import Turn
 from .pricing import Route
-from .request import remember
-from .turn import Turn
 
 _QUERY = """
 SELECT session_id, task, first_seen, model, billing_provider, billing_base_url,

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ..policy.cost import INCLUDED, UNPRICED, Cost, Tokens, cost_of
-from ..settings import Price, price_of
-from . import hermes
+from ...policy.cost import INCLUDED, UNPRICED, Cost, Tokens, cost_of
+from ...settings import Price, price_of
+from .. import hermes
 
 _FRESH_SECONDS = 300
 

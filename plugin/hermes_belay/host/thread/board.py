@@ -11,11 +11,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
-from ..policy.outcome import RequestOutcome, RequestStatus, Standing
-from ..wording import outcomes
+from ...policy.outcome import RequestOutcome, RequestStatus, Standing
+from ...wording import outcomes
+from ..request import LiveRequest, Requests, remember
+from ..turn import voice_for
 from .chat import Chat, NotSent
-from .request import LiveRequest, Requests, remember
-from .turn import voice_for
 
 # Work is long from either of these on.
 _LONG_SECONDS, _LONG_CALLS = 30, 30

@@ -6,10 +6,10 @@ import uuid
 from collections import deque
 from collections.abc import Callable
 
-from ..store import posts
-from ..store.posts import Post
+from ...store import posts
+from ...store.posts import Post
+from ..request import LiveRequest
 from .chat import Chat, NotSent
-from .request import LiveRequest
 
 _LONGEST_PAUSE_SECONDS = 60
 _GIVE_UP_SECONDS = 86_400

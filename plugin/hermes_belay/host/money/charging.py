@@ -2,22 +2,22 @@
 
 from collections.abc import Callable
 
-from ..policy.cost import Cost, Tokens, in_dollars, reaches
-from ..policy.day import WARNING_SHARE, DayUse, Payer, Scope, Used, day_limits, first_reached
-from ..policy.failure import job_of
-from ..policy.outcome import ExitReason
-from ..policy.rules import Stop
-from ..policy.situation import Surface
-from ..settings import Configured, Mode, Price
-from ..wording import to_people
-from . import hermes, private
-from .api_modes import ApiMode, Request
-from .events import ModelCall, SideCall
+from ...policy.cost import Cost, Tokens, in_dollars, reaches
+from ...policy.day import WARNING_SHARE, DayUse, Payer, Scope, Used, day_limits, first_reached
+from ...policy.failure import job_of
+from ...policy.outcome import ExitReason
+from ...policy.rules import Stop
+from ...policy.situation import Surface
+from ...settings import Configured, Mode, Price
+from ...wording import to_people
+from .. import hermes, private
+from ..api_modes import ApiMode, Request
+from ..events import ModelCall, SideCall
+from ..runtime import Runtime
+from ..turn import Ending, Turn
 from .ledger import Account, Terms
 from .pricing import Route
-from .runtime import Runtime
 from .side_calls import route_like
-from .turn import Ending, Turn
 
 Send = Callable[[Request], object]
 

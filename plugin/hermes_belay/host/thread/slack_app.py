@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from ..slack_history import History, Json, Refused, Thread
-from ..store.held import HeldMessage
-from . import private
+from ...slack_history import History, Json, Refused, Thread
+from ...store.held import HeldMessage
+from .. import private
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from ..store.posts import Post
-from ..store.requests import RequestRow
-from . import hermes, private
+from ...store.posts import Post
+from ...store.requests import RequestRow
+from .. import hermes, private
 
 T = TypeVar("T")
 

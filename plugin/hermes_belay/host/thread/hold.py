@@ -17,13 +17,13 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any
 
-from ..slack_history import Json, Refused, Thread
-from ..store.held import HeldMessage, HoldFolder, key_of
-from ..store.requests import RequestRow
-from ..wording import to_people
-from . import hermes, private
+from ...slack_history import Json, Refused, Thread
+from ...store.held import HeldMessage, HoldFolder, key_of
+from ...store.requests import RequestRow
+from ...wording import to_people
+from .. import hermes, private
+from ..turn import Turn
 from .slack_app import SlackApp
-from .turn import Turn
 
 logger = logging.getLogger("hermes_belay")
 

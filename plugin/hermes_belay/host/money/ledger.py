@@ -12,10 +12,10 @@ from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ..policy.day import DayLimit, DayUse, Payer, Used, day_use
-from ..settings import Price
-from ..store import days
-from ..store.writer import Store
+from ...policy.day import DayLimit, DayUse, Payer, Used, day_use
+from ...settings import Price
+from ...store import days
+from ...store.writer import Store
 
 _DAYS_KEPT = 3
 _NOTICES_KEPT = 10_000

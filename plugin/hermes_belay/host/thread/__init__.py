@@ -1,0 +1,1 @@
+"""What the plugin shows, posts and holds back in a chat."""
