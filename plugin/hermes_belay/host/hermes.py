@@ -12,6 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..redaction import without_private_keys
+
 
 def version() -> str:
     return str(import_module("hermes_cli").__version__)
@@ -103,7 +105,8 @@ def session_fact(name: str) -> str:
 
 
 def redacted(text: str) -> str:
-    return str(import_module("agent.redact").redact_sensitive_text(text, force=True))
+    """Hermes does not recognise a private key whose end is cut off."""
+    return str(import_module("agent.redact").redact_sensitive_text(without_private_keys(text), force=True))
 
 
 def has_active_goal(session_id: str) -> bool:

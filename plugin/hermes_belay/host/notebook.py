@@ -42,6 +42,7 @@ class Notebook:
         self, earlier: Checkpoint | None, todos: Sequence[tuple[str, str]], calls_by_tool: Mapping[str, int]
     ) -> Checkpoint:
         earlier = earlier or Checkpoint(Choice.YIELD)
+        todos = [(hermes.redacted(text), status) for text, status in todos]  # before they are cut
         completed = [text for text, status in todos if status == "completed"]
         remaining = open_todos(todos) or [item for item in earlier.remaining if item not in completed]
         files = [*self._files]

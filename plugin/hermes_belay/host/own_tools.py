@@ -85,7 +85,7 @@ def handle(runtime: Runtime, tool: str, arguments: object, task_id: str | None) 
 
 
 def _checkpoint(runtime: Runtime, turn: Turn, arguments: object) -> Answer:
-    checkpoint = read_checkpoint(arguments).with_each_text(hermes.redacted)
+    checkpoint = read_checkpoint(arguments, hermes.redacted)
     if checkpoint.question and checkpoint.decision == Choice.FINISH:  # or nobody would see the question
         checkpoint = replace(checkpoint, decision=Choice.YIELD)
     is_new = checkpoint != turn.work.checkpoint
@@ -112,7 +112,7 @@ def _checkpoint(runtime: Runtime, turn: Turn, arguments: object) -> Answer:
 
 
 def _not_found(turn: Turn, arguments: object) -> Answer:
-    claimed, looking_for = read_not_found(arguments)
+    claimed, looking_for = read_not_found(arguments, hermes.redacted)
     observed, is_repeat = turn.ladder.not_found_reported(names_attempts=bool(claimed))
     if not (claimed or observed or is_repeat):
         raise NeedsFixing("attempts is required: a list of the searches that were tried")

@@ -1,11 +1,13 @@
 """Reads the arguments of our tools as models really send them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from .emptiness import decoded
 from .saved_state import Checkpoint, Choice
+
+Redact = Callable[[str], str]
 
 MOST_ITEMS = 30
 _ITEM_CHARACTERS = 300
@@ -20,30 +22,31 @@ class NeedsFixing(Exception):
     """Its message tells the model what to send instead."""
 
 
-def read_checkpoint(arguments: object) -> Checkpoint:
+def read_checkpoint(arguments: object, redact: Redact = str) -> Checkpoint:
     given = _fields(arguments, "decision")
-    decision = _text(given.get("decision")).strip("\"'. ").lower()
+    decision = _text(given.get("decision"), str).strip("\"'. ").lower()
     if decision not in set(Choice):
         raise NeedsFixing("decision must be finish, delegate or yield")
-    next_step, question = _text(given.get("next_step")), _text(given.get("question"))
+    next_step, question = _text(given.get("next_step"), redact), _text(given.get("question"), redact)
     if "remaining" not in given and not (next_step or question):
         raise NeedsFixing("remaining is required: a list of what is still to do, empty if nothing is")
-    done, remaining = listed(given.get("done")), listed(given.get("remaining", next_step))
+    done, remaining = listed(given.get("done"), redact), listed(given.get("remaining", next_step), redact)
     if not (done or remaining or question):
         raise NeedsFixing("done and remaining are both empty: list what has been done and what is left")
     if decision == Choice.DELEGATE and not next_step:
         raise NeedsFixing("delegate needs next_step: the one deliverable that the worker is to produce")
-    return Checkpoint(Choice(decision), done, remaining, listed(given.get("evidence")), next_step, question)
+    evidence = listed(given.get("evidence"), redact)
+    return Checkpoint(Choice(decision), done, remaining, evidence, next_step, question)
 
 
-def read_not_found(arguments: object) -> tuple[tuple[str, ...], str]:
+def read_not_found(arguments: object, redact: Redact = str) -> tuple[tuple[str, ...], str]:
     """The attempts, and what was looked for."""
     given = _fields(arguments, "attempts")
-    return listed(given.get("attempts")), _text(given.get("looking_for"))[:_ITEM_CHARACTERS]
+    return listed(given.get("attempts"), redact), _text(given.get("looking_for"), redact)[:_ITEM_CHARACTERS]
 
 
-def listed(value: object) -> tuple[str, ...]:
-    return capped(item for item in _items(value, 0) if not _PLACEHOLDER.fullmatch(item))
+def listed(value: object, redact: Redact = str) -> tuple[str, ...]:
+    return capped(item for item in _redacted_items(value, redact) if not _PLACEHOLDER.fullmatch(item))
 
 
 def capped(items: Iterable[str]) -> tuple[str, ...]:
@@ -68,24 +71,31 @@ def _fields(arguments: object, expected: str) -> Mapping[str, Any]:
     return fields
 
 
-def _items(value: object, depth: int) -> Iterator[str]:
+def _redacted_items(value: object, redact: Redact, depth: int = 0) -> list[str]:
+    """A private key is recognised only whole, and some other secrets only on a line of their own."""
+    whole = redact("\n".join(_items(value, redact, depth)))
+    return [redact(line) for line in whole.split("\n")]
+
+
+def _items(value: object, redact: Redact, depth: int) -> Iterator[str]:
     if depth > _DEEPEST or value is None:
         return
     if isinstance(value, str) and (inner := decoded(value.strip())) != value.strip():
-        yield from _items(inner, depth + 1)
+        yield from _items(inner, redact, depth + 1)
     elif isinstance(value, list | tuple):
         for each in value:
-            yield from _items(each, depth + 1)
+            yield from _items(each, redact, depth + 1)
     elif isinstance(value, Mapping):
-        yield "; ".join(f"{key}: {', '.join(_items(each, depth + 1))}" for key, each in value.items())
+        fields = ((key, ", ".join(_redacted_items(each, redact, depth + 1))) for key, each in value.items())
+        yield "; ".join(redact(f"{key}: {text}") for key, text in fields)
     else:
         for line in str(value).splitlines():
             bullet = _BULLET.match(line)
             yield " ".join(line[bullet.end() if bullet else 0 :].split())
 
 
-def _text(value: object) -> str:
-    text = " ".join(filter(None, _items(value, 0)))
+def _text(value: object, redact: Redact) -> str:
+    text = " ".join(filter(None, _redacted_items(value, redact)))
     return "" if _PLACEHOLDER.fullmatch(text) else _shortened(text, _TEXT_CHARACTERS)
 
 

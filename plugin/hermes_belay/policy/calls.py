@@ -114,7 +114,10 @@ class Call:
         """What it asks, as a person would quote it."""
         named = self.words or [self.arguments[key] for key in QUERY_KEYS if self.arguments.get(key)]
         values = named or [value for value in self.arguments.values() if isinstance(value, str | list)]
-        return " ".join(map(str, values))[:_QUOTED_CHARACTERS]
+        text = " ".join(map(str, values))
+        if len(text) <= _QUOTED_CHARACTERS:
+            return text
+        return text[:_QUOTED_CHARACTERS].rsplit(" ", 1)[0]  # half a secret would not be recognised
 
     @cached_property
     def terms(self) -> frozenset[str]:

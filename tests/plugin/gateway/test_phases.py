@@ -224,6 +224,21 @@ def test_what_the_plugin_posts_is_inert(bot, field):
     assert key not in json.dumps(rows(bot, "SELECT * FROM checkpoints"))
 
 
+@pytest.mark.one_hermes
+def test_a_private_key_is_hidden_however_the_model_splits_it(bot):
+    body = [f"MIIEow{number:02}" + "q7Rk" * 14 for number in range(40)]
+    lines = ["-----BEGIN RSA PRIVATE KEY-----", *body, "-----END RSA PRIVATE KEY-----"]
+    key = "\n".join(lines)
+    missing = use("report_not_found", attempts=[f"grep {key}"], looking_for=key)
+    state = {"done": [f"Made a key:\n{key}"], "remaining": lines, "evidence": {"password": "hunter2-pw"}}
+    pause = use("checkpoint", decision="yield", question="Use\n" + "\n".join(lines[:9]), **state)
+    thread = bot.mention("Work.", [missing, pause])
+    thread.wait_for("Made a key")
+    seen = thread.text + json.dumps(rows(bot, "SELECT * FROM checkpoints"))
+    assert "REDACTED PRIVATE KEY" in thread.text
+    assert [secret for secret in ("q7Rk", "hunter2-pw") if secret in seen] == []
+
+
 def test_requests_can_be_listed_shown_and_cancelled_while_they_run(bot):
     thread = bot.mention("Work.", [checkpoint("finish"), use("terminal", command="sleep 3600")])
     thread.wait_for_step(2)
