@@ -77,7 +77,7 @@ belay_regression.slack.User: as_json(team) bot_id display_name dm_channel id is_
 belay_regression.slack.Workspace: add_file(name,content=) announce(message,*,retry_attempt=)
   app_token bot_token calls delete(message) edit(message,text,blocks=) files find(channel,ts)
   messages next_ts() outages posts(channel=) publish(message) rate_limit_next(method,*,retry_after,containing=)
-  refusals refuse_next(method,error,*,containing=) socket team thread(channel,ts) unknown_methods
+  refusals refuse_next(method,error,*,containing=) scopes socket team thread(channel,ts) unknown_methods
   unsubscribed
 belay_regression.slack.api: METHODS SlackError chat files workspace_info
 belay_regression.slack.api.SlackError: details error

@@ -28,6 +28,7 @@ class History:
         self.unread: set[str] = set()
         """Why some of the history was not read."""
         self._call, self._since, self._known = call, since, known
+        self._lists_all = True
         self._deadline = time.monotonic() + _SECONDS
 
     def messages(self) -> list[Json]:
@@ -35,7 +36,7 @@ class History:
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             types = {name: kind for part in pool.map(self._channels, _EVENT_TYPES) for name, kind in part}
             # What the bot may not list, it may still be allowed to read.
-            used = [channel for channel, _ in self._known if channel in types or self.unread]
+            used = [channel for channel, _ in self._known if channel in types or not self._lists_all]
             channels = self._at_most([*used, *types], "conversations")
             tops = dict(zip(channels, pool.map(self._top_of, channels), strict=True))
             threads = self._threads(tops)
@@ -96,7 +97,11 @@ class History:
                 if not (cursor := (answer.get("response_metadata") or {}).get("next_cursor")):
                     return
                 more = {"cursor": cursor}
+            self._lists_all &= field != "channels"
             self.unread.add(f"it took more than {_SECONDS} s")
         except Refused as refusal:
+            self._lists_all &= field != "channels"
+            if (arguments.get("types"), str(refusal)) == ("mpim", "missing_scope"):
+                return  # an app from Hermes 0.17.0's manifest gets no group messages, so it missed none
             if str(refusal) not in ("channel_not_found", "thread_not_found"):  # deleted, or another team's
                 self.unread.add(f"{method}: {refusal}")

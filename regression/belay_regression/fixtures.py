@@ -76,12 +76,13 @@ def shared_sandbox(hermes: Hermes, sandbox_options: dict[str, Any]) -> Iterator[
 
 @pytest.fixture
 def bot(shared_sandbox: Sandbox) -> Iterator[Bot]:
-    """After each test the config and the tools' results are put back."""
+    """After each test the config, the app's scopes and the tools' results are put back."""
     bot = shared_sandbox.ensure_started()
-    config = bot.home.read("config.yaml")
+    config, scopes = bot.home.read("config.yaml"), set(bot.slack.scopes)
     results = {name: tool.returns for name, tool in shared_sandbox.tools.items()}
     yield bot
     shared_sandbox.mark()
+    bot.slack.scopes = scopes
     if bot.home.read("config.yaml") != config:
         bot.home.write("config.yaml", config)
     shared_sandbox.web_searches.clear()

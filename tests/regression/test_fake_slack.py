@@ -72,6 +72,9 @@ DOCUMENTED_ERRORS = [
     ("chat.update", POST | {"ts": "1.000001"}, "message_not_found"),
     ("chat.update", POST | {"ts": HERS}, "cant_update_message"),
     ("chat.update", POST | {"ts": MINE, "text": "x" * 4001}, "msg_too_long"),
+    ("chat.update", POST | {"ts": MINE, "text": "é" * 2001}, "msg_too_long"),
+    ("conversations.history", {"channel": GROUP_DM}, "missing_scope"),
+    ("users.conversations", {"types": "im,mpim"}, "missing_scope"),
     ("chat.delete", {"channel": CHANNEL, "ts": HERS}, "cant_delete_message"),
     ("reactions.add", {"name": "eyes"}, "no_item_specified"),
     ("reactions.add", {"channel": CHANNEL, "timestamp": HERS, "name": "👀"}, "invalid_name"),
@@ -98,6 +101,7 @@ DOCUMENTED_ERRORS = [
 
 @pytest.mark.parametrize(("method", "arguments", "error"), DOCUMENTED_ERRORS)
 def test_a_bad_call_gets_the_documented_error(slack, method, arguments, error):
+    slack.space.scopes.add("reactions:write")
     stamps = {
         HERS: slack.write("hi", reactions=["tada"]).ts,
         MINE: slack.call("chat.postMessage", **POST)["ts"],
@@ -108,6 +112,17 @@ def test_a_bad_call_gets_the_documented_error(slack, method, arguments, error):
 
     assert (reply["ok"], reply["error"]) == (False, error)
     assert [message.text for message in slack.space.messages] == ["hi", "hello"]
+
+
+def test_the_app_has_only_the_scopes_of_hermess_manifest(slack):
+    slack.write("hello", GROUP_DM)
+    assert slack.events == []
+
+    reply = slack.call("reactions.add", channel=CHANNEL, timestamp=slack.write("hi").ts, name="eyes")
+
+    assert (reply["error"], reply["needed"]) == ("missing_scope", "reactions:write")
+    assert slack.request("/api/auth.test").headers["x-oauth-scopes"] == reply["provided"]
+    assert "chat:write" in reply["provided"].split(",")
 
 
 def test_what_is_just_within_the_limits_is_accepted(slack):
@@ -176,6 +191,7 @@ def test_a_file_is_uploaded_in_three_steps_and_fetched_with_the_token(slack):
     [(CHANNEL, "channel"), (PRIVATE_CHANNEL, "group"), (GROUP_DM, "mpim"), (ALICE.dm_channel, "im")],
 )
 def test_a_mention_comes_as_text_and_rich_text_and_outside_a_dm_twice(slack, channel, kind):
+    slack.space.scopes.add("mpim:history")
     slack.write(f"<@{BOT.id}> 1 &lt; 2", channel)
 
     message, *others = slack.events

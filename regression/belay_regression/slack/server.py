@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from belay_regression.slack import blocks
+from belay_regression.slack import blocks, scopes
 from belay_regression.slack.api import METHODS, SlackError
 from belay_regression.slack.directory import BOT, Json
 from belay_regression.slack.messages import Message
@@ -40,16 +40,9 @@ class FakeSlack:
         if space is None:
             return _error("invalid_auth" if token else "not_authed")
         space.calls.append(call)
-        if refusal := _take_refusal(space, call):
-            call.error = refusal.error
-            if refusal.takes_effect:
-                await _dispatch(space, call, token)
-            return _error(refusal.error, retry_after=refusal.retry_after)
-        try:
-            return web.json_response({"ok": True, **await _dispatch(space, call, token)})
-        except SlackError as error:
-            call.error = error.error
-            return _error(error.error, *error.details)
+        response = await _answer(space, call, token)
+        response.headers["x-oauth-scopes"] = _granted(space, token)
+        return response
 
     async def _connect(self, request: web.Request) -> web.WebSocketResponse:
         return await self._workspaces[request.query["ticket"]].socket.serve(request)
@@ -86,6 +79,27 @@ class FakeSlack:
             )
             await space.publish(message)
         return web.Response(text="ok")
+
+
+async def _answer(space: Workspace, call: ApiCall, token: str) -> web.Response:
+    if call.method in METHODS and (needed := scopes.for_call(call.method, call.arguments) - space.scopes):
+        call.error = "missing_scope"
+        named = {"needed": ",".join(sorted(needed)), "provided": _granted(space, token)}
+        return web.json_response({"ok": False, "error": call.error, **named})
+    if refusal := _take_refusal(space, call):
+        call.error = refusal.error
+        if refusal.takes_effect:
+            await _dispatch(space, call, token)
+        return _error(refusal.error, retry_after=refusal.retry_after)
+    try:
+        return web.json_response({"ok": True, **await _dispatch(space, call, token)})
+    except SlackError as error:
+        call.error = error.error
+        return _error(error.error, *error.details)
+
+
+def _granted(space: Workspace, token: str) -> str:
+    return "connections:write" if token == space.app_token else ",".join(sorted(space.scopes))
 
 
 async def _dispatch(space: Workspace, call: ApiCall, token: str) -> Json:

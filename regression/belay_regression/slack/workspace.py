@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field, replace
 
-from belay_regression.slack import payloads
+from belay_regression.slack import payloads, scopes
 from belay_regression.slack.directory import Json
 from belay_regression.slack.messages import File, Message
 from belay_regression.slack.socket_mode import SocketMode
@@ -38,6 +38,8 @@ class Workspace:
         """Set an `E...` id before the boot to make the app an org-wide install on Enterprise Grid."""
         self.bot_token = f"xoxb-sandbox-{team}"
         self.app_token = f"xapp-sandbox-{team}"
+        self.scopes = set(scopes.MANIFEST_SCOPES)
+        """Those of Hermes's own manifest. Add `reactions:write`, for one, to let the bot react."""
         self.messages: list[Message] = []
         self.files: dict[str, File] = {}
         self.calls: list[ApiCall] = []
@@ -110,6 +112,8 @@ class Workspace:
                 await self._send_event(event, retry_attempt)
 
     async def _send_event(self, event: Json, retry_attempt: int = 0) -> None:
+        if not scopes.for_event(event["event"]) <= self.scopes:
+            return
         if self.organization:
             event = payloads.for_org_wide_install(event, self.organization)
         await self.socket.send("events_api", event, retry_attempt=retry_attempt)

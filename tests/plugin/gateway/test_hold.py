@@ -66,6 +66,7 @@ def answers(thread):
 
 
 def test_messages_and_a_job_outlast_a_restart(bot, release):
+    bot.slack.scopes.add("reactions:write")
     bot.configure(settings(request={"max_phases": 1}))
     job = bot.mention("Do it all.", [work(), work().after(release), *working(2), say("Answer: all done.")])
     job.wait_for_step(2)

@@ -233,8 +233,7 @@ def test_a_private_key_is_hidden_however_the_model_splits_it(bot):
     state = {"done": [f"Made a key:\n{key}"], "remaining": lines, "evidence": {"password": "hunter2-pw"}}
     pause = use("checkpoint", decision="yield", question="Use\n" + "\n".join(lines[:9]), **state)
     thread = bot.mention("Work.", [missing, pause])
-    thread.wait_for("Made a key")
-    seen = thread.text + json.dumps(rows(bot, "SELECT * FROM checkpoints"))
+    seen = thread.answer() + json.dumps(rows(bot, "SELECT * FROM checkpoints"))
     assert "REDACTED PRIVATE KEY" in thread.text
     assert [secret for secret in ("q7Rk", "hunter2-pw") if secret in seen] == []
 

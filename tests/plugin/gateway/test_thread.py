@@ -23,6 +23,12 @@ from belay_regression.slack import BOB, STRANGER
 LINK = "https://preview.example.test/-/builds/7"
 
 
+@pytest.fixture
+def bot(bot):
+    bot.slack.scopes.add("reactions:write")
+    return bot
+
+
 def outcomes_of(thread):
     home = ("--home", thread.bot.home.path)
     shown = [belay("requests", "show", row["id"], *home, "--json").json for row in requests_of(thread)]

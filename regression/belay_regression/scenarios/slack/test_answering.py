@@ -80,6 +80,7 @@ def test_a_mention_inside_a_thread_brings_what_was_said_before(bot: Bot) -> None
 
 def test_a_message_is_marked_as_seen_and_then_as_done(bot: Bot) -> None:
     """The eyes give way to a check mark, and the "is thinking" status is cleared."""
+    bot.slack.scopes.add("reactions:write")
     thread = bot.mention("Quick question.", [say("Quick answer.")])
 
     thread.wait_idle()

@@ -8,6 +8,7 @@ from belay_regression.slack import GROUP_DM, HELP_CHANNEL, PRIVATE_CHANNEL, RAND
 
 def test_private_channels_and_group_messages_are_answered(bot: Bot) -> None:
     """Each in a thread of its own."""
+    bot.slack.scopes |= {"mpim:history", "mpim:read"}
     for channel in (PRIVATE_CHANNEL, GROUP_DM):
         thread = bot.mention("Between us.", [say("My lips are sealed.")], channel=channel)
 

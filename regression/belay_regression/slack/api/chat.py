@@ -9,7 +9,7 @@ from belay_regression.slack.messages import Message
 from belay_regression.slack.workspace import Workspace
 
 _POST_TRUNCATED_AT = 40_000
-_LONGEST_UPDATE = 4_000
+_UPDATE_BYTES = 4_000  # the reference says characters, but Slack counts bytes of UTF-8
 _LONGEST_STREAMED_PART = 12_000
 _MOST_ATTACHMENTS = 100
 _EMOJI_NAME = re.compile(r"[\w+'-]+(::skin-tone-[2-6])?", re.ASCII)
@@ -35,7 +35,7 @@ async def _update(space: Workspace, args: Json) -> Json:
     message = _own_message(space, args, "cant_update_message")
     if message.is_streaming:
         raise SlackError("streaming_state_conflict")
-    if len(args.get("text") or "") > _LONGEST_UPDATE:
+    if len((args.get("text") or "").encode(errors="replace")) > _UPDATE_BYTES:
         raise SlackError("msg_too_long")
     edited = _compose(space, args)
     await space.edit(message, edited.text, edited.blocks)
