@@ -28,6 +28,8 @@ def show(carry: "Carry") -> None:
         _show_commit(commit)
     for note in carry.notes:
         say(note)
+    for fix in carry.added_fixes:
+        say(f"{fix} To decline it, add --no-known-fixes.")
     for problem in carry.problems:
         say(f"Known problem in {carry.to_version}: {problem.message}", "yellow")
     if carry.conflict and carry.clone:
@@ -70,11 +72,6 @@ def _show_commit(commit: "CarriedCommit") -> None:
         say(f"  warning: {warning}", "yellow")
     for number, collision in enumerate(commit.collisions):
         _show_collision(collision, with_sides=number < _MOST_COLLISIONS)
-    if fixes := dict.fromkeys(fix for collision in commit.collisions for fix in collision.like_fixes):
-        say("  Upstream may have fixed this in its own way, in the same function:", "yellow")
-        for fix in fixes:
-            say(f"    {fix}")
-        say(f"  If so, leave yours out with `hermes-belay upgrade continue --drop {commit.sha[:10]}`.")
 
 
 def _show_collision(collision: "Collision", *, with_sides: bool) -> None:

@@ -44,14 +44,14 @@ def install(make_install):
 
 @pytest.fixture
 def carry_across(tmp_path):
-    def carry_across(before, upstream_changes, own_change, subjects=()):
+    def carry_across(before, upstream_changes, own_change):
         """Replays one commit, without the cloning and fetching that come first in a stage."""
         repo = Repo.create(tmp_path / "clone")
         base = target = repo.commit("Begin", before)
         for number, change in enumerate(upstream_changes, 1):
-            target = repo.commit(subjects[number - 1] if subjects else f"Upstream's change {number}", change)
+            target = repo.commit(f"Upstream's change {number}", change)
         repo.git("checkout", "-q", "--detach", base)
-        own = repo.commit(subjects[-1] if subjects else "Our change", own_change)
+        own = repo.commit("Our change", own_change)
         commit = CarriedCommit(own, "Our change", own)
         places = {"home": tmp_path, "checkout": repo.folder, "clone": repo.folder}
         ends = {"base": base, "old_head": own, "old_branch": None, "target": target, "head": target}

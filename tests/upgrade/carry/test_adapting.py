@@ -248,16 +248,14 @@ UNRELATED = "def unrelated_helper():\n    return compute_something_else()\n"
 RETRYING = {"chat.py": ("post_to_channel(", "post_with_retries(")}
 
 
-def test_a_conflict_shows_the_function_where_it_went_and_upstreams_own_fix(carry_across):
+def test_a_conflict_shows_the_function_where_it_went(carry_across):
     rewritten = "def send(channel, text):\n    return deliver_again_and_again(channel, text)\n"
     moves = {"chat.py": UNRELATED, "delivery.py": SENDING}
-    subjects = ["Split the module", "fix(slack): retry a failed send", "Retry a send that has failed"]
 
-    commit, _ = carry_across({"chat.py": SENDING}, [moves, {"delivery.py": rewritten}], RETRYING, subjects)
+    commit, _ = carry_across({"chat.py": SENDING}, [moves, {"delivery.py": rewritten}], RETRYING)
 
     [collision] = commit.collisions
     assert (collision.upstream, collision.upstream_place) == (rewritten, "delivery.py:1, in `send`")
-    assert [fix.partition(" ")[2] for fix in collision.like_fixes] == [subjects[1]]
 
 
 def test_a_conflict_says_that_its_function_was_not_found(carry_across):
@@ -265,4 +263,3 @@ def test_a_conflict_says_that_its_function_was_not_found(carry_across):
 
     [collision] = commit.collisions
     assert (collision.upstream, collision.upstream_place) == ("", "`send` was not found")
-    assert list(collision.like_fixes) == []

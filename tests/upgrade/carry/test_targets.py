@@ -2,7 +2,7 @@
 
 import pytest
 from tests.in_process import belay
-from tests.upgrade.carry.repos import LOOP, NEW_SLACK, TAGS, Repo, statuses
+from tests.upgrade.carry.repos import LOOP, TAGS, Repo, statuses
 
 from belay_upgrade.errors import BadInput
 
@@ -55,23 +55,6 @@ def test_a_given_base_decides_what_is_carried(install):
     assert statuses(install.plan(base=first)) == [("Carry this", "kept")]
     with pytest.raises(BadInput, match="--base nowhere is not in the history"):
         install.plan(base="nowhere")
-
-
-def test_known_problems_are_listed_until_a_pick_fixes_them(make_install, upstream, tmp_path):
-    faulty = upstream.clone(tmp_path / "faulty")
-    lookup = "result = client.users_info(user=1)\nif not isinstance(result, dict):\n    pass\n"
-    skip = 'response_status == "completed" and issuer_kind not in ("codex_backend", "xai_responses")\n'
-    release = faulty.commit("Release", {NEW_SLACK: lookup, "agent/codex_responses_adapter.py": skip})
-    fix = faulty.commit("Read the response", {NEW_SLACK: ("isinstance(result, dict)", "result")})
-    install = make_install(origin=faulty)
-    (install.home / "config.yaml").write_text("model:\n  provider: ${PROVIDER}\n")
-    (install.home / ".env").write_text("PROVIDER=xai\n")
-
-    names, backends = install.plan(release).problems
-
-    assert "--pick 9cf2cbd382" in names.message
-    assert "skips these backends: Codex, xAI. This bot uses xAI" in backends.message
-    assert install.plan(release, picks=[fix]).problems == [backends]
 
 
 def test_a_release_with_its_version_in_a_tag_can_be_planned_but_not_staged(make_install, upstream, tmp_path):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from belay_upgrade.carry.faults import FIXABLE_FAULTS
 from belay_upgrade.carry.model import Carry, Request
 from belay_upgrade.errors import BadInput
 from belay_upgrade.git import Git, for_system, log, short
@@ -120,7 +121,10 @@ def uncommitted_edits(production: Git, request: Request) -> Iterator[str]:
 
 
 def wrong_count(clone: Git, carry: Carry, request: Request) -> Iterator[str]:
-    found = len(log(clone, "--no-merges", f"{carry.base}..{carry.old_head}", "--"))
+    """A known fix that an earlier upgrade added is not the operator's to count."""
+    fixes = {fault.subject for fault in FIXABLE_FAULTS}
+    commits = log(clone, "--no-merges", f"{carry.base}..{carry.old_head}", "--")
+    found = sum(commit.subject not in fixes for commit in commits)
     if request.expect_commits not in (None, found):
         yield (
             f"the install has {found} commits on top of upstream's {short(carry.base)}, not "

@@ -29,9 +29,9 @@ _ON_GITHUB = re.compile(r"(^|[@/.])github\.com[:/]", re.I)
 
 class FetchFailed(BadInput):
     def __init__(self, url: str, reason: str) -> None:
+        self.cause = f"from {without_credentials(url)} ({reason})"
         super().__init__(
-            f"cannot fetch from {without_credentials(url)} ({reason}); "
-            "check the network, or name upstream or a mirror with --upstream"
+            f"cannot fetch {self.cause}; check the network, or name upstream or a mirror with --upstream"
         )
 
 

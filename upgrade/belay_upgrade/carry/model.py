@@ -9,6 +9,7 @@ from typing import Any
 
 from belay_upgrade.config import write_atomically
 from belay_upgrade.errors import BadInput
+from belay_upgrade.git import short
 from belay_upgrade.records import adapter_of
 
 FORMAT = 1
@@ -24,6 +25,8 @@ class Request:
     expect_commits: int | None = None
     upstream: str | None = None
     base: str | None = None
+    known_fixes: bool = True
+    """Whether to pick upstream's fixes for the known faults of the target."""
 
 
 class Status(StrEnum):
@@ -63,8 +66,6 @@ class Collision:
     upstream_commits: Sequence[str] = ()
     upstream_place: str = ""
     """Where `upstream` stands, or that its function was not found."""
-    like_fixes: Sequence[str] = ()
-    """Upstream's commits that change the same function, for what seems the same reason."""
 
 
 @dataclass
@@ -98,6 +99,19 @@ class Problem:
     pick: str | None = None
 
 
+@dataclass(frozen=True)
+class Fix:
+    """A commit of upstream's that is picked unasked, since it mends a known fault of the target."""
+
+    sha: str
+    fault: str
+    unavailable: str = ""
+    """From where it could not be fetched, and why."""
+
+    def __str__(self) -> str:
+        return f"Added upstream's fix {short(self.sha)}. Without it, {self.fault}."
+
+
 @dataclass
 class Carry:
     id: str
@@ -123,6 +137,7 @@ class Carry:
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     range_diff: str = ""
+    fixes: list[Fix] = field(default_factory=list)
 
     @property
     def conflict(self) -> CarriedCommit | None:
@@ -132,6 +147,11 @@ class Carry:
     def adapted(self) -> list[CarriedCommit]:
         """Those to be accepted: a resolved commit too, if the rest of it was adapted."""
         return [commit for commit in self.commits if commit.diff]
+
+    @property
+    def added_fixes(self) -> list[Fix]:
+        carried = {commit.sha for commit in self.commits if commit.status is not Status.DROPPED}
+        return [fix for fix in self.fixes if fix.sha in carried]
 
     def to_json(self) -> dict[str, Any]:
         values = adapter_of(Carry).dump_python(self, mode="json")

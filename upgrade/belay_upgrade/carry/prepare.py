@@ -9,7 +9,6 @@ from packaging.version import InvalidVersion, Version
 
 from belay_upgrade.carry.base import (
     base_to_go_back_from,
-    fetch_pick,
     fetch_target,
     find_base,
     given_base,
@@ -29,9 +28,10 @@ from belay_upgrade.carry.clone import create_clone, find_upstream, is_partial, i
 from belay_upgrade.carry.model import CarriedCommit, Carry, Origin, Request
 from belay_upgrade.carry.own_tests import is_test_code
 from belay_upgrade.carry.patches import patch_commits
+from belay_upgrade.carry.picks import add_known_fixes, pick
 from belay_upgrade.carry.releases import looking_up, version_at
 from belay_upgrade.errors import BadInput
-from belay_upgrade.git import Authorship, Git, describe, encode, make_commit, require_recent, short
+from belay_upgrade.git import Authorship, Git, encode, make_commit, require_recent, short
 from belay_upgrade.install.version import BY_HAND, UNVERSIONED, source_version
 from belay_upgrade.progress import Progress
 
@@ -89,11 +89,13 @@ def prepare(
         old_branch=branch_of(production),
         target=target,
         branch=f"belay/{to_version}-{carry_id}",
-        commits=[*(_pick(production, clone, sha) for sha in picks), *own_commits(clone, base, old_head)],
+        commits=[*(pick(production, clone, sha) for sha in picks), *own_commits(clone, base, old_head)],
         head=target,
     )
     if request.include_dirty:
         _add_edits(production, clone, carry)
+    if request.known_fixes:
+        add_known_fixes(production, clone, carry)
     _check_out(clone, carry, request, progress)
     return clone, carry
 
@@ -120,16 +122,6 @@ def _is_older(version: str, other: str) -> bool:
         return Version(version) < Version(other)
     except InvalidVersion:
         return False
-
-
-def _pick(production: Git, clone: Git, sha: str) -> CarriedCommit:
-    if not production.commit_id(f"{sha}^"):
-        fetch_pick(clone, sha)
-    if len(clone("rev-list", "--parents", "-1", sha, "--").split()) != 2:
-        raise BadInput(
-            f"--pick {short(sha)} is a merge or a first commit; pick the commits that it brought in"
-        )
-    return CarriedCommit(sha, describe(clone, sha).subject, sha, Origin.PICK)
 
 
 def _add_edits(production: Git, clone: Git, carry: Carry) -> None:

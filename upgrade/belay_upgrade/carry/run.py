@@ -15,9 +15,10 @@ from belay_upgrade.carry.checkout import (
 )
 from belay_upgrade.carry.clone import open_clone
 from belay_upgrade.carry.deploy import publish, save_rescue_ref
+from belay_upgrade.carry.faults import known_problems
 from belay_upgrade.carry.model import CarriedCommit, Carry, Origin, Request, Status, load, save
+from belay_upgrade.carry.picks import add_last, later_picks
 from belay_upgrade.carry.prepare import prepare
-from belay_upgrade.carry.releases import known_problems
 from belay_upgrade.carry.replay import replay, reset
 from belay_upgrade.carry.resolve import (
     drop_commit,
@@ -54,7 +55,7 @@ def plan(checkout: Path, home: Path, request: Request, progress: Progress) -> Ca
             *remarks(production, clone, carry),
             *(f"Staging will stop: {s}" for s in stops),
         ]
-        carry.problems = known_problems(clone, carry.head, home)
+        carry.problems = known_problems(clone, carry)
         return carry
 
 
@@ -83,19 +84,22 @@ def start(checkout: Path, home: Path, request: Request, workspace: Path, progres
     return _advance(clone, carry, workspace, progress)
 
 
-def resume(workspace: Path, progress: Progress, drop: Sequence[str] = ()) -> Carry:
+def resume(workspace: Path, progress: Progress, drop: Sequence[str] = (), picks: Sequence[str] = ()) -> Carry:
     carry = load(workspace)
     if carry is None or carry.clone is None or not (carry.clone / ".git").is_dir():
         raise BadInput(f"{workspace} holds no staged clone; run `hermes-belay upgrade abort` and stage again")
     clone = open_clone(open_checkout(carry.checkout), carry.clone)
     clear_stale_locks(clone)
     dropped = [named_commit(carry, name) for name in drop]
+    picked = later_picks(clone, carry, picks, progress) if picks else []
     if carry.complete:
         take_additions(clone, carry)
     elif carry.conflict and carry.conflict not in dropped and any(commit.new_sha for commit in dropped):
         keep_work_under_way(clone, carry, carry.conflict)
     for commit in dropped:
         drop_commit(carry, next(each for each in carry.commits if each.sha == commit.sha))
+    for commit in picked:
+        add_last(clone, carry, commit)
     save(workspace, carry)
     if conflict := carry.conflict:
         take_resolution(clone, carry, conflict)
@@ -130,7 +134,7 @@ def _advance(clone: Git, carry: Carry, workspace: Path, progress: Progress) -> C
         if carry.conflict:
             return carry
     reset(clone, carry)
-    carry.problems = known_problems(clone, carry.head, carry.home)
+    carry.problems = known_problems(clone, carry)
     carry.range_diff = range_diff(clone, carry)
     publish(clone, carry)
     carry.complete = True

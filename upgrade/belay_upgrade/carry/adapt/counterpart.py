@@ -1,11 +1,8 @@
-"""Finds upstream's form of the function that a conflicting edit is in, and upstream's own fixes to it.
+"""Finds upstream's form of the function that a conflicting edit is in.
 
 Git pairs lines by their place in the file, so where a function has moved it shows unrelated code.
 """
 
-import math
-import re
-from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -15,13 +12,8 @@ from belay_upgrade.carry.adapt.text import Text
 from belay_upgrade.carry.code import Code
 from belay_upgrade.carry.history import History
 from belay_upgrade.carry.source import is_telling
-from belay_upgrade.git import Commit
 
 _CONTEXT_LINES = 2
-_LIKENESS = 0.45
-_FILLERS = frozenset("the and for that this has have with when from into not are was its".split())
-_MOST_OPENED = 6
-_MOST_SHOWN = 2
 
 
 @dataclass(frozen=True)
@@ -49,9 +41,8 @@ def rows_around(site: Site) -> range:
 
 
 class Upstream:
-    def __init__(self, history: History, source: str) -> None:
-        self.history, self._source = history, source
-        self._fixes: dict[tuple[str, str], list[str]] = {}
+    def __init__(self, history: History) -> None:
+        self.history = history
 
     @cached_property
     def _code(self) -> Code:
@@ -76,38 +67,6 @@ class Upstream:
                     best = shared, text, other
         return Counterpart(best[1], best[2], _aligned(site, *best[1:])) if best else None
 
-    def like_fixes(self, site: Site, found: Counterpart) -> list[str]:
-        """Returns upstream's commits that change the function, and whose message is like the commit's own."""
-        if (key := (found.text.path, found.scope)) not in self._fixes:
-            self._fixes[key] = self._like_fixes(site, found)
-        return self._fixes[key]
-
-    def _like_fixes(self, site: Site, found: Counterpart) -> list[str]:
-        git, paths = self.history.git, list(dict.fromkeys([site.text.path, found.text.path]))
-        listed = git.fields("log", "-z", "--no-merges", "--format=%H %B", self.history.span, "--", *paths)
-        messages = dict(entry.split(" ", 1) for entry in listed)
-        wanted = _stems(git("log", "-1", "--format=%s", self._source, "--"))
-        stems = {sha: _stems(message) & wanted for sha, message in messages.items()}
-        uses = Counter(stem for each in stems.values() for stem in each)
-        weights = {stem: math.log((len(stems) + 2) / (uses[stem] + 1)) for stem in wanted}
-
-        def likeness(sha: str) -> float:
-            in_subject = _stems(messages[sha].partition("\n")[0])
-            shared = sum(weights[stem] * (1 if stem in in_subject else 0.6) for stem in stems[sha])
-            return shared / (sum(weights.values()) or 1)
-
-        likely = sorted((sha for sha in stems if likeness(sha) >= _LIKENESS), key=likeness, reverse=True)
-        names = {scope_of(site), found.scope}
-        changing = [sha for sha in likely[:_MOST_OPENED] if self._changes(sha, paths, names)]
-        return [str(Commit(sha, messages[sha].partition("\n")[0])) for sha in changing[:_MOST_SHOWN]]
-
-    def _changes(self, sha: str, paths: list[str], scopes: set[str]) -> bool:
-        def lines_at(commit: str) -> list[str]:
-            texts = (Text(path, self.history.git.text(commit, path) or "") for path in paths)
-            return [key for text in texts for at, key in enumerate(text.keys) if text.scope(at) in scopes]
-
-        return lines_at(f"{sha}^") != lines_at(sha)
-
 
 def _aligned(site: Site, text: Text, scope: str) -> range:
     """Returns the rows between the nearest lines above and below the edit that both functions have."""
@@ -122,9 +81,3 @@ def _aligned(site: Site, text: Text, scope: str) -> range:
     top = above[0] if above[-1] - above[0] < 2 * _CONTEXT_LINES else above[-1]
     bottom = below[-1] if below[-1] - below[0] < 2 * _CONTEXT_LINES else below[0]
     return range(text.rows[top], text.rows[bottom] + 1)
-
-
-def _stems(message: str) -> set[str]:
-    """A subject's `fix(gateway):` says nothing of the reason."""
-    words = re.findall(r"[a-z]{3,}", re.sub(r"^\w+(\(.*?\))?!?: ", "", message.casefold()))
-    return {word[:5] for word in words if word not in _FILLERS}

@@ -70,7 +70,7 @@ def adapt(history: History, source: str, head: str) -> Adaptation:
             result.collisions.append(left_whole(history, file, []))
     _withdraw_unsound(works, around)
     result.how += [step for work in works for step in _steps(work)]
-    result.collisions += _write(Upstream(history, source), works, around)
+    result.collisions += _write(Upstream(history), works, around)
     if unmerged:
         result.how += follow_in_tests(history, source, head)
     return result
@@ -121,7 +121,7 @@ def _write(theirs: Upstream, works: list[_Work], around: Surroundings) -> Iterat
     }
     for path in _paths(works):
         stage_text(git, path, texts[path])
-    yield from _mark_elsewhere(theirs, works, around)
+    yield from _mark_elsewhere(theirs.history, works, around)
     for work in works:
         file = work.file
         if work.leftovers and file.upstream:
@@ -140,7 +140,7 @@ def _write(theirs: Upstream, works: list[_Work], around: Surroundings) -> Iterat
             take_upstreams(git, file)
 
 
-def _mark_elsewhere(theirs: Upstream, works: list[_Work], around: Surroundings) -> Iterator[Collision]:
+def _mark_elsewhere(history: History, works: list[_Work], around: Surroundings) -> Iterator[Collision]:
     """Takes over the leftovers for which the file that their code went to has a place."""
     homes = {each.moved_to for work in works for each in work.leftovers if each.moved_to}
     for path in sorted(homes - {work.file.path for work in works}):
@@ -151,7 +151,7 @@ def _mark_elsewhere(theirs: Upstream, works: list[_Work], around: Surroundings) 
                     gaps.append(gap)
                     work.leftovers.remove(leftover)
         if gaps:
-            yield from mark_gaps(theirs, text, gaps)
+            yield from mark_gaps(history, text, gaps)
 
 
 def _steps(work: _Work) -> Iterator[str]:

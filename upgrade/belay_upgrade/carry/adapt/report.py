@@ -71,9 +71,7 @@ def by_function(theirs: Upstream, collision: Collision, site: Site) -> Collision
     if not (found := theirs.counterpart(site)):
         return replace(collision, upstream="", upstream_place=f"`{scope_of(site)}` was not found")
     upstream = "".join(found.text.lines[found.rows.start : found.rows.stop])
-    return replace(
-        collision, upstream=upstream, upstream_place=str(found), like_fixes=theirs.like_fixes(site, found)
-    )
+    return replace(collision, upstream=upstream, upstream_place=str(found))
 
 
 def _is_in(site: Site, before: str, mine: str) -> bool:
@@ -159,9 +157,7 @@ def find_gap(leftover: Leftover, file: Unmerged, text: Text, taken: Iterable[Gap
     return Gap(leftover, file, slice(above[0] + 1, below[0]), new)
 
 
-def mark_gaps(theirs: Upstream, text: Text, gaps: list[Gap]) -> Iterator[Collision]:
-    history = theirs.history
-
+def mark_gaps(history: History, text: Text, gaps: list[Gap]) -> Iterator[Collision]:
     def filled(contents: Iterable[str]) -> str:
         edits = (Edit(gap.new.start, gap.new.stop, (each,)) for gap, each in zip(gaps, contents, strict=True))
         return apply_edits(text.source, edits)
@@ -175,12 +171,7 @@ def mark_gaps(theirs: Upstream, text: Text, gaps: list[Gap]) -> Iterator[Collisi
         line = marked.count("\n", 0, marked.index(region)) + 1
         reason = f"upstream changed this code and moved it here from {gap.file.old_path}"
         commits = culprits(history, gap.file, gap.leftover.site)
-        collision, site = (
-            Collision(text.path, reason, line, before, upstream, mine, commits),
-            gap.leftover.site,
-        )
-        found = theirs.counterpart(site) if scope_of(site) else None
-        yield replace(collision, like_fixes=theirs.like_fixes(site, found) if found else ())
+        yield Collision(text.path, reason, line, before, upstream, mine, commits)
 
 
 def _nearest_shared(site: Site, text: Text, indexes: range) -> tuple[int, int] | None:
