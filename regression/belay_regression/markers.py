@@ -6,7 +6,7 @@ from packaging.specifiers import SpecifierSet
 from belay_regression.hermes import Hermes
 
 MARKERS = (
-    "advisory: a failure is listed, but never fails the gate",
+    "advisory: a failure is only listed, unless the baseline passes",
     "no_worse: a failure fails the gate unless the baseline fails too",
     "known_failure(versions, reason): stock Hermes fails this in the versions of a specifier such as '<0.19'",
     "needs(package): a build without this optional package of Hermes's, 'anthropic' or 'mcp', fails this",

@@ -1,6 +1,7 @@
 """What blocks a build, and how that is told."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +11,8 @@ from belay_cli import gate_view
 from belay_cli.progress_bar import progress_bar
 from belay_regression.errors import BadInput
 from belay_regression.gate import (
+    Evidence,
+    Finding,
     GatePlan,
     Outcome,
     Scenario,
@@ -47,12 +50,16 @@ def verdict(*results):
         (Weight.REQUIRED, SKIP, SKIP, "failing on both", True),
         (Weight.REQUIRED, KNOWN, KNOWN, "failing on both", False),
         (Weight.REQUIRED, KNOWN, FAIL, "failing on both", True),
-        (Weight.REQUIRED, PASS, KNOWN, "regressed", False),
+        (Weight.REQUIRED, PASS, KNOWN, "regressed", True),
         (Weight.REQUIRED, BEATS_KNOWN, KNOWN, "regressed", True),
         (Weight.NO_WORSE, FAIL, FAIL, "failing on both", False),
         (Weight.NO_WORSE, PASS, FAIL, "regressed", True),
         (Weight.NO_WORSE, None, FAIL, "not compared", True),
-        (Weight.ADVISORY, PASS, FAIL, "regressed", False),
+        (Weight.ADVISORY, PASS, FAIL, "regressed", True),
+        (Weight.ADVISORY, PASS, SKIP, "regressed", True),
+        (Weight.ADVISORY, FAIL, FAIL, "failing on both", False),
+        (Weight.ADVISORY, None, FAIL, "not compared", False),
+        (Weight.REQUIRED, None, KNOWN, "not compared", False),
     ],
 )
 def test_the_pass_rule(weight, baseline, candidate, change, blocks):
@@ -60,6 +67,7 @@ def test_the_pass_rule(weight, baseline, candidate, change, blocks):
 
     assert document["scenarios"][0]["change"] == change
     assert document["verdict"] == ("fail" if blocks else "pass")
+    assert blocks or candidate.passed or result(baseline, candidate, weight).note
 
 
 def test_progress_counts_towards_a_total_that_does_not_move():
@@ -177,3 +185,33 @@ def test_in_a_pipe_only_an_unexpected_failure_is_a_line_of_progress(capsys, verb
         board.record("candidate", "slack/bad", FAIL)
 
     assert [line.split()[3] for line in capsys.readouterr().err.splitlines()] == lines
+
+
+@pytest.mark.parametrize(
+    ("partial", "stands"),
+    [
+        (result(FAIL, FAIL, name="own/draft"), True),
+        (result(PASS, FAIL, name="slack/waived"), True),
+        (result(PASS, FAIL, name="own/new"), False),
+        (result(FAIL, FAIL), False),
+    ],
+)
+def test_a_partial_run_corrects_only_what_it_shows_to_be_wrong(partial, stands):
+    full = verdict(result(PASS, PASS), result(PASS, FAIL, waiver="accepted", name="slack/waived"))
+
+    corrected = full.corrected_by(replace(verdict(partial), complete=False))
+
+    is_untouched = corrected.to_json() == full.to_json()
+    assert (is_untouched, corrected.passed, corrected.complete) == (stands, stands, True)
+
+
+@pytest.mark.parametrize(("name", "stands"), [("slack/a_story", True), ("own/new", False)])
+def test_a_commit_is_judged_anew_only_on_a_scenario_that_the_full_run_lacked(name, stands):
+    runs = Finding("0123456789", "A commit", "kept", (), Evidence.RUNS, "")
+    full = replace(verdict(result(PASS, PASS)), commits=[runs])
+    changed = [replace(runs, evidence=Evidence.CHANGED)]
+
+    corrected = full.corrected_by(replace(verdict(result(PASS, PASS, name=name)), commits=changed))
+
+    assert corrected.passed == stands
+    assert corrected.waiving({"commit/0123456789": "accepted"}).passed

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from belay_regression.gate import CarriedTests, GatePlan, OtherProfile, Verdict, run_gate
+from belay_regression.gate.plan import check_waivers
 from belay_upgrade import carry as carrying
 from belay_upgrade.config import ConfigEdit, read_config
 from belay_upgrade.errors import NeedsOperator
@@ -19,10 +20,13 @@ from belay_upgrade.staging.steps import continue_staging
 from belay_upgrade.staging.verdict import (
     BoundVerdict,
     binding_of,
+    load_verdict,
     other_plugins,
     plugin_code,
     plugin_under_test,
     save_verdict,
+    scenarios_digest,
+    standing_verdict,
 )
 from belay_upgrade.threads import rekey_between
 from belay_upgrade.upgrades import Upgrades
@@ -32,8 +36,13 @@ def gate_stage(
     install: Install,
     progress: Progress,
     adjust: Callable[[GatePlan], GatePlan] = lambda plan: plan,
+    *,
+    reuse_pass: bool = False,
 ) -> Verdict:
-    """Brings the stage up to date first. Only the verdict of a complete run is kept for the cutover."""
+    """Brings the stage up to date first. Only the verdict of a complete run allows a cutover.
+
+    Nothing is played to add waivers to a verdict that still holds, nor, with `reuse_pass`, to repeat a pass.
+    """
     with changing(install.home):
         upgrades = Upgrades(install.home)
         upgrades.require_at_rest()
@@ -41,12 +50,31 @@ def gate_stage(
             progress("Nothing is staged, so the live Hermes goes through the gate as it is")
             return run_gate(adjust(live_plan(install)), progress)
         stage = _brought_up_to_date(upgrades.pending, progress)
-        binding = binding_of(stage)
-        verdict = run_gate(adjust(_staged_plan(stage)), progress)
+        return _gate(stage, adjust(_staged_plan(stage)), progress, reuse_pass=reuse_pass)
+
+
+def _gate(stage: Stage, plan: GatePlan, progress: Progress, *, reuse_pass: bool) -> Verdict:
+    now = BoundVerdict(False, {}, binding_of(stage), scenarios_digest(plan.scenario_dir))
+    earlier = standing_verdict(stage)
+    full = earlier if earlier and earlier.complete else None
+    then = (full and load_verdict(stage)) or now
+    is_same_run = not (plan.only or plan.fresh) and then.own_scenarios == now.own_scenarios
+    if full and is_same_run and (plan.waivers or (reuse_pass and full.passed)):
+        check_waivers(plan.waivers, full.names)
+        progress("Nothing has changed since the last gate, so its results stand")
+        verdict = full.waiving(plan.waivers)
+    else:
+        verdict = run_gate(plan, progress)
+    if verdict.complete:
         verdict = offer_scenarios(stage, verdict)
-        if verdict.complete or not verdict.passed:
-            save_verdict(stage, BoundVerdict(verdict.passed, verdict.to_json(), binding))
-        return verdict
+        save_verdict(stage, now.about(verdict))
+    elif not verdict.passed:
+        kept = full.corrected_by(verdict) if full else verdict
+        save_verdict(stage, then.about(kept))
+        if full and full.passed:
+            fate = "still stands" if kept.passed else "is withdrawn, since this run shows it to be wrong"
+            progress(f"The pass of the last full gate {fate}")
+    return verdict
 
 
 def current_plan(install: Install) -> GatePlan:

@@ -85,6 +85,8 @@ def weigh(
     findings = []
     for commit in plan.commits:
         evidence, reason, probes = _judge(commit, *_tallies(commit.sha, old, new), alike)
+        if plan.only:
+            reason = reason.replace("No scenario", "None of the selected scenarios")
         facts = commit.sha, commit.subject, commit.status, tuple(commit.warnings)
         findings.append(Finding(*facts, evidence, reason, _places(probes), plan.waivers.get(commit.name, "")))
     return [replace(result, commits=_suspects(result, new, findings)) for result in results], findings

@@ -109,8 +109,11 @@ def check_names(plan: GatePlan, names: Sequence[str]) -> None:
     for pattern in plan.only:
         if not any(matches(name, pattern) for name in names):
             raise BadInput(f"no scenario matches {pattern!r}; {_way_out(pattern, names)}")
-    names = [*names, *(commit.name for commit in plan.commits)]
-    for name, reason in plan.waivers.items():
+    check_waivers(plan.waivers, [*names, *(commit.name for commit in plan.commits)])
+
+
+def check_waivers(waivers: Mapping[str, str], names: Sequence[str]) -> None:
+    for name, reason in waivers.items():
         if name not in names:
             kind = "commit" if name.startswith("commit/") else "scenario"
             raise BadInput(f"there is no {kind} {name!r} to waive; {_way_out(name, names)}")

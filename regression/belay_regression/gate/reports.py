@@ -64,9 +64,7 @@ def _test_case(result: ScenarioResult) -> ElementTree.Element:
     suite, _, name = result.name.partition("/")
     case = ElementTree.Element("testcase", classname=suite, name=name, time=f"{result.candidate.seconds:.2f}")
     if not result.candidate.passed:
-        message = "; ".join(
-            filter(None, [result.change, result.note or ("" if result.required else "advisory")])
-        )
+        message = "; ".join(filter(None, [result.change, result.note]))
         kind = "failure" if result.blocking else "skipped"
         ElementTree.SubElement(case, kind, message=message).text = result.candidate.detail
     return case

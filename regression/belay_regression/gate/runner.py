@@ -94,7 +94,8 @@ class Scoreboard:
         )
 
     def _is_sure_to_block(self, name: str) -> bool:
-        return self._scenarios[name].weight == Weight.REQUIRED and self._result(name).blocking
+        result = self._result(name)
+        return result.blocking and (result.scenario.weight == Weight.REQUIRED or result.baseline is not None)
 
 
 class Run:
@@ -137,7 +138,7 @@ class Run:
             outcomes = [(each.weight, results.outcomes.get(each.name, _NEVER_RAN)) for each in scenarios]
             failed = [weight for weight, outcome in outcomes if not (outcome.passed or outcome.declared)]
             # A failure may be chance. It must not go on excusing the candidate, or hide what a commit did.
-            if Weight.NO_WORSE not in failed and len(failed) <= len(scenarios) // _FEW_FAILURES:
+            if set(failed) <= {Weight.REQUIRED} and len(failed) <= len(scenarios) // _FEW_FAILURES:
                 self._keep(key, results)
 
         if not (batch.on_baseline and BASELINE in self._twins):

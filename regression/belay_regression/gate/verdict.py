@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -25,6 +25,7 @@ class Weight(StrEnum):
     NO_WORSE = "no_worse"
     """Required, unless the baseline fails it too."""
     ADVISORY = "advisory"
+    """Required only if the baseline passes it."""
 
 
 class Change(StrEnum):
@@ -57,6 +58,10 @@ class Finding:
     waiver: str = ""
     scenario_file: str | None = None
     """For a commit that is unreached, a scenario to fill in."""
+
+    @property
+    def name(self) -> str:
+        return f"commit/{self.sha}"
 
     @property
     def blocking(self) -> bool:
@@ -132,12 +137,12 @@ class ScenarioResult:
 
     @property
     def required(self) -> bool:
-        if self.scenario.weight == Weight.ADVISORY:
+        """What works today is required, whatever its weight or a declaration says."""
+        if self.baseline and self.baseline.passed:
+            return True
+        if self.scenario.weight == Weight.ADVISORY or self.candidate.declared:
             return False
-        if self.candidate.declared:
-            # A baseline that beats its own version's limit carries a fix, which must not get lost.
-            return bool(self.baseline and self.baseline.declared and self.baseline.passed)
-        return self.scenario.weight == Weight.REQUIRED or not self.baseline or self.baseline.passed
+        return self.scenario.weight == Weight.REQUIRED or not self.baseline
 
     @property
     def blocking(self) -> bool:
@@ -150,11 +155,15 @@ class ScenarioResult:
 
     @property
     def note(self) -> str:
-        """Why a failure on either build does not count."""
+        """What is known about a failure on either build. One that does not block always has a note."""
         if self.waiver:
             return f"waived: {self.waiver}"
         failed = [each for each in (self.candidate, self.baseline) if each and not each.passed]
-        return next((f"declared: {each.declared}" for each in failed if each.declared), "")
+        if declared := next((each.declared for each in failed if each.declared), ""):
+            return f"declared: {declared}"
+        if self.candidate.passed or self.required:
+            return ""
+        return "no worse than the baseline" if self.baseline else "advisory, with no baseline to compare"
 
 
 @dataclass(frozen=True)
@@ -181,8 +190,36 @@ class Verdict:
 
     @property
     def waivers(self) -> dict[str, str]:
-        commits = {f"commit/{each.sha}": each.waiver for each in self.commits if each.waiver}
+        commits = {each.name: each.waiver for each in self.commits if each.waiver}
         return {result.name: result.waiver for result in self.scenarios if result.waiver} | commits
+
+    @property
+    def names(self) -> list[str]:
+        """All that can be waived."""
+        return [*(result.name for result in self.scenarios), *(each.name for each in self.commits)]
+
+    def waiving(self, waivers: Mapping[str, str]) -> "Verdict":
+        """Earlier waivers stay."""
+        return replace(
+            self,
+            scenarios=[replace(each, waiver=waivers.get(each.name, each.waiver)) for each in self.scenarios],
+            commits=[replace(each, waiver=waivers.get(each.name, each.waiver)) for each in self.commits],
+        )
+
+    def corrected_by(self, partial: "Verdict") -> "Verdict":
+        """Takes from a partial run only the failures that show this verdict to be wrong.
+
+        A new scenario that fails on both builds, such as a draft, says nothing about the candidate. Nor do
+        a commit's counts in some of the scenarios, once they have been weighed in all.
+        """
+        results, findings = {r.name: r for r in self.scenarios}, {f.name: f for f in self.commits}
+        partial = partial.waiving(self.waivers)
+        has_new = any(result.name not in results for result in partial.scenarios)
+        for result in partial.blocking:
+            if result.name in results or result.change != Change.FAILING_ON_BOTH:
+                results[result.name] = result
+        findings |= {each.name: each for each in partial.commits if each.blocking and has_new}
+        return replace(self, scenarios=list(results.values()), commits=list(findings.values()))
 
     @property
     def headline(self) -> str:

@@ -2,8 +2,6 @@
 
 import random
 
-import pytest
-
 from belay_regression.gate.batches import Job
 from belay_regression.guest import GUEST
 from belay_regression.sandbox import Sandbox, sandbox_for
@@ -60,8 +58,3 @@ def equip(sandbox: Sandbox) -> None:
     skill.write_text(
         "---\nname: release-notes\ndescription: Write release notes\n---\nBegin with the fixes.\n"
     )
-
-
-UNTRANSLATED = pytest.mark.known_failure(
-    "==0.22.2.post1", "this third-party build lacks Hermes's translations, and posts their keys"
-)

@@ -89,7 +89,10 @@ def findings_of(stage: Stage) -> list[Finding]:
     """One for each carried commit. It has no evidence unless the gate traced the stage as it is now."""
     carry, verdict = load(stage.folder), load_verdict(stage)
     current = verdict and stage.clone.is_dir() and verdict.binding.get("commit") == commit_digest(stage)
-    found = {each.sha: each for each in findings_in(verdict.report)} if verdict and current else {}
+    findings = findings_in(verdict.report) if verdict and current else ()
+    # That a partial run did not reach a commit says nothing about it.
+    is_partial = verdict and verdict.report.get("complete") is False
+    found = {each.sha: each for each in findings if not (is_partial and each.evidence == Evidence.UNREACHED)}
     return [
         found.get(short(each.sha))
         or Finding(short(each.sha), each.subject, each.status, tuple(each.warnings), None, "")

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import hermes_belay
+from belay_regression.gate import Verdict
 from belay_upgrade.environment.inventory import versions
+from belay_upgrade.errors import BadInput
 from belay_upgrade.git import Git
 from belay_upgrade.install import Install, Profile
 from belay_upgrade.install.plugin_folder import PluginFolder
@@ -23,6 +26,11 @@ class BoundVerdict:
     passed: bool
     report: dict[str, Any]
     binding: dict[str, str]
+    own_scenarios: str = ""
+    """Their digest. New ones do not take a pass back, but the gate has to play them."""
+
+    def about(self, verdict: Verdict) -> "BoundVerdict":
+        return replace(self, passed=verdict.passed and verdict.complete, report=verdict.to_json())
 
     def outdated_by(self, stage: Stage) -> list[str]:
         """What has changed since: commit, packages, config or plugin."""
@@ -31,6 +39,14 @@ class BoundVerdict:
 
 def load_verdict(stage: Stage) -> BoundVerdict | None:
     return load_record(stage.folder / _RECORD, BoundVerdict)
+
+
+def standing_verdict(stage: Stage) -> Verdict | None:
+    """The last verdict, unless something that it was reached on has changed."""
+    with suppress(BadInput):  # The way out of a damaged one is the gate, which asks this first.
+        bound = load_verdict(stage)
+        return Verdict.from_json(bound.report) if bound and not bound.outdated_by(stage) else None
+    return None
 
 
 def save_verdict(stage: Stage, verdict: BoundVerdict | None) -> None:
@@ -57,6 +73,10 @@ def binding_of(stage: Stage) -> dict[str, str]:
 def commit_digest(stage: Stage) -> str:
     clone = Git(stage.clone)
     return _digest([clone.answer("rev-parse", "HEAD"), clone.answer("diff", "--no-ext-diff", "HEAD")])
+
+
+def scenarios_digest(folder: Path | None) -> str:
+    return _digest(plugin_code(folder) if folder else ())
 
 
 def plugin_under_test(install: Install) -> Path:

@@ -7,7 +7,6 @@ import psutil
 from belay_regression.model import say, use
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.seen import own_answers
-from belay_regression.scenarios.shared import UNTRANSLATED
 
 
 def test_stop_ends_the_turn_and_its_command(bot: Bot, release: threading.Event) -> None:
@@ -49,7 +48,6 @@ def test_new_starts_the_thread_afresh(bot: Bot) -> None:
     assert own_answers(other.model.steps[0]) == ["Tea it is."]
 
 
-@UNTRANSLATED
 def test_new_asks_before_it_discards_a_conversation(bot: Bot) -> None:
     """With `Cancel` the history stays."""
     bot.configure({"approvals": {"destructive_slash_confirm": True}})
@@ -81,7 +79,6 @@ def test_retry_replaces_the_last_answer(bot: Bot) -> None:
     assert own_answers(thread.model.steps[2]) == ["Hello."]
 
 
-@UNTRANSLATED
 def test_status_and_queue_leave_a_running_turn_alone(bot: Bot, release: threading.Event) -> None:
     """`!status` is answered at once. What `!queue` holds gets the next turn."""
     thread = bot.mention(

@@ -4,7 +4,6 @@ import threading
 
 from belay_regression.model import ModelCall, Purpose, Reply, say
 from belay_regression.sandbox import Bot
-from belay_regression.scenarios.shared import UNTRANSLATED
 
 
 def _verdict(*, done: bool) -> Reply:
@@ -12,7 +11,6 @@ def _verdict(*, done: bool) -> Reply:
     return say(f'{{"done": {str(done).lower()}, "verdict": "{verdict}", "reason": "I have looked."}}')
 
 
-@UNTRANSLATED
 def test_a_goal_goes_on_until_its_subgoal_is_met(bot: Bot, release: threading.Event) -> None:
     """The judge is shown the subgoal, asks for another turn, and then ends the loop."""
 

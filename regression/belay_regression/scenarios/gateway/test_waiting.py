@@ -2,7 +2,6 @@
 
 from belay_regression.model import say, use
 from belay_regression.sandbox import Bot
-from belay_regression.scenarios.shared import UNTRANSLATED
 
 
 def test_a_subagents_result_comes_back_to_the_thread(bot: Bot) -> None:
@@ -36,7 +35,6 @@ def test_a_background_command_reports_back_to_its_thread(bot: Bot) -> None:
     assert "built-42" in thread.model.steps[2].user_text
 
 
-@UNTRANSLATED
 def test_the_model_can_ask_a_question_and_wait_for_the_answer(bot: Bot) -> None:
     """Through `clarify`. The next message in the thread is the tool's result."""
     thread = bot.mention("Book a room.", [use("clarify", question="For which day?"), say("It is booked.")])

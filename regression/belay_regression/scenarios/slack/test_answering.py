@@ -3,7 +3,7 @@
 from belay_regression.model import say
 from belay_regression.sandbox import Bot
 from belay_regression.scenarios.seen import own_answers
-from belay_regression.scenarios.shared import HELP_PROMPT, UNTRANSLATED
+from belay_regression.scenarios.shared import HELP_PROMPT
 from belay_regression.slack import ALICE, BOB, BOT, CHANNEL, Message
 
 
@@ -91,7 +91,6 @@ def test_a_message_is_marked_as_seen_and_then_as_done(bot: Bot) -> None:
     assert "" in [c.arguments.get("status", "") for c in mine if c.method.endswith(".setStatus")]
 
 
-@UNTRANSLATED
 def test_a_slash_command_is_answered_to_its_sender_alone(bot: Bot) -> None:
     """`/hermes status` and the native `/help` get their replies through the command's response URL."""
     for command, words, expected in (("/hermes", "status", "Session"), ("/help", "", "/stop")):

@@ -6,7 +6,6 @@ import pytest
 
 from belay_regression.model import say
 from belay_regression.sandbox import Bot
-from belay_regression.scenarios.shared import UNTRANSLATED
 from belay_regression.slack import BOT
 
 
@@ -83,7 +82,6 @@ def test_retry_after_is_respected(bot: Bot) -> None:
     assert accepted.at - refused.at >= 2
 
 
-@UNTRANSLATED
 def test_an_answer_that_slack_refuses_once_still_arrives(bot: Bot) -> None:
     """Exactly once, in its thread."""
     bot.slack.refuse_next("chat.postMessage", "internal_error", containing="Second time lucky")
