@@ -12,8 +12,9 @@ from tests.upgrade.journey.world import BRISKLY, Chat, succeeded
 from belay_regression.model import fail, say, use
 from belay_regression.sandbox import Bot
 from belay_upgrade.config import ConfigEdit, lookup, read_config
-from belay_upgrade.database import message_mark
+from belay_upgrade.database import STATE_DB, message_mark, opened
 from belay_upgrade.demo.scratch_install import NEW, OLD
+from belay_upgrade.protection import missing
 from belay_upgrade.watch.idle import why_busy
 
 
@@ -190,3 +191,31 @@ def test_a_corrupt_database_is_replaced_on_request(world):
     world.assert_runs(OLD)
     chat.go_on()
     assert next(world.home.glob("state.db.before-rollback-*/state.db")).read_bytes().startswith(b"not a")
+
+
+def test_an_update_is_refused_after_a_cutover_and_a_retry_after_the_rollback_keeps_the_archive(world):
+    def archived():
+        with opened(world.home / STATE_DB) as database:
+            return database.execute("SELECT id, content FROM messages WHERE active = 0").fetchall()
+
+    world.cutover()
+    thread = world.bot.mention("Say hello.", [say("Hello, archive.")])
+    thread.answer()
+    with opened(world.home / STATE_DB, write=True) as database:  # as a compaction leaves it
+        database.execute("UPDATE messages SET active = 0, compacted = 1 WHERE content = 'Hello, archive.'")
+    thread.reply("Explain tides.", [say("The moon."), say("A better answer.")])
+    thread.answer()
+    thread.reply("!update")
+    thread.wait_for("hermes-belay upgrade run")
+    world.assert_runs(NEW)
+    before = archived()
+
+    world.rollback()
+    thread.reply("!retry")
+    thread.wait_for("A better answer.")
+
+    assert "Hello, archive." in dict(before).values()
+    assert archived() == before
+    update = subprocess.run(world.sandbox.command("update"), env=world.env, capture_output=True, text=True)
+    assert (update.returncode, "Not updated" in update.stderr) == (1, True)
+    assert missing(world.checkout) == []

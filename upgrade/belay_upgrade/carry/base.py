@@ -145,9 +145,12 @@ def left_in_backups(checkout: Path) -> list[Commit]:
     if not (backups := _refs(git, _UPDATE_BACKUPS)):
         return []
     present = {commit.subject for commit in carried(checkout).commits}
-    theirs = [*_sure_tips(git, find_upstream(git)), *_releases(git)]
-    lost = log(git, "--no-merges", *backups, "--not", "HEAD", *theirs, "--")
+    lost = log(git, "--no-merges", *backups, "--not", "HEAD", *upstream_tips(git), "--")
     return [commit for commit in lost if commit.subject not in present]
+
+
+def upstream_tips(git: Git) -> list[str]:
+    return [*_sure_tips(git, find_upstream(git)), *_releases(git)]
 
 
 def given_base(git: Git, name: str) -> str:

@@ -5,8 +5,6 @@ import secrets
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
-from packaging.version import InvalidVersion, Version
-
 from belay_upgrade.carry.base import (
     base_to_go_back_from,
     fetch_target,
@@ -32,7 +30,7 @@ from belay_upgrade.carry.picks import add_known_fixes, pick
 from belay_upgrade.carry.releases import looking_up, version_at
 from belay_upgrade.errors import BadInput
 from belay_upgrade.git import Authorship, Git, encode, make_commit, require_recent, short
-from belay_upgrade.install.version import BY_HAND, UNVERSIONED, source_version
+from belay_upgrade.install.version import BY_HAND, UNVERSIONED, is_older, source_version
 from belay_upgrade.progress import Progress
 
 _EDITS_SUBJECT = "Keep the install's uncommitted edits"
@@ -74,7 +72,7 @@ def prepare(
         )
     if to_version == UNVERSIONED:
         to_version = tagged or f"git.{short(target)}"
-    if not (named_base or has_run(production, target)) and _is_older(to_version, from_version):
+    if not (named_base or has_run(production, target)) and is_older(to_version, from_version):
         raise BadInput(f"the install has {from_version}, which is past {to_version}; name a later release")
     carry_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     carry = Carry(
@@ -115,13 +113,6 @@ def _version(git: Git, commit: str, name: str) -> str:
     if version := version_at(git, commit):
         return version
     raise BadInput(f"{name} is not Hermes: its pyproject.toml is missing or names another project")
-
-
-def _is_older(version: str, other: str) -> bool:
-    try:
-        return Version(version) < Version(other)
-    except InvalidVersion:
-        return False
 
 
 def _add_edits(production: Git, clone: Git, carry: Carry) -> None:

@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import Literal
 
 from belay_upgrade.config import ConfigEdit
+from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Gateway, Profile, belay_dir, changing, root_home
 from belay_upgrade.install.gateway import running_gateway, serving_gateway
 from belay_upgrade.install.plugin_folder import PluginFolder
+from belay_upgrade.protection import Protection
 from belay_upgrade.upgrades import Upgrades
 from hermes_belay import __version__
 from hermes_belay.insight.processes import loaded_plugins
+
+_PROTECT = "fix that, then run `hermes-belay protect`"
 
 
 @dataclass(frozen=True)
@@ -87,19 +91,29 @@ class ProfileChange:
 class Plan:
     home: Path
     changes: list[ProfileChange]
+    protection: Protection | None = None
 
     def __post_init__(self) -> None:
         self._check()
 
     def describe(self) -> list[str]:
         """Empty if there is nothing to do."""
-        return [line for change in self.changes if change.is_needed for line in change.describe()]
+        lines = [line for change in self.changes if change.is_needed for line in change.describe()]
+        if self.protection and not self.protection.is_on:
+            lines.append(f"Refuse `hermes update` while {self.protection.checkout} has commits of its own.")
+        return lines
 
     def apply(self) -> list[Outcome]:
         with changing(self.home):
             Upgrades(self.home).require_at_rest()
             self._check()
-            return [change.apply() for change in self.changes]
+            outcomes = [change.apply() for change in self.changes]
+            try:
+                if self.protection:
+                    self.protection.switch_on()
+            except (BadInput, NeedsOperator, OSError) as error:  # the plugin is enabled, and must be shown so
+                outcomes[0].warnings.append(f"`hermes update` is NOT refused ({error}); {_PROTECT}.")
+            return outcomes
 
     def _check(self) -> None:
         for change in self.changes:

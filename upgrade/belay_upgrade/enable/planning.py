@@ -9,8 +9,10 @@ from belay_upgrade.config import ConfigEdit, lookup, read_profile_config
 from belay_upgrade.enable.change import Plan, ProfileChange
 from belay_upgrade.enable.mistakes import ISOLATED, SETTINGS_KEY, is_isolated, mistakes_in
 from belay_upgrade.errors import BadInput
-from belay_upgrade.install import Profile, find_profiles, root_home
+from belay_upgrade.install import Profile, find_install, find_profiles, root_home
+from belay_upgrade.install.discovery import NoHermes
 from belay_upgrade.install.plugin_folder import NAME, PluginFolder
+from belay_upgrade.protection import Protection
 from hermes_belay.settings import parse_settings, settings_in
 
 MODES = ("observe", "advise", "enforce")
@@ -20,7 +22,11 @@ def plan_enable(home: Path, mode: str | None = None, profile_names: Sequence[str
     """With no `mode`, each profile keeps the one it has."""
     if mode not in (None, *MODES):
         raise BadInput(f"there is no mode {mode!r}; choose from {', '.join(MODES)}")
-    return Plan(home, [_enabling(profile, mode) for profile in chosen_profiles(home, profile_names)])
+    changes = [_enabling(profile, mode) for profile in chosen_profiles(home, profile_names)]
+    try:
+        return Plan(home, changes, Protection.of(find_install(home)))
+    except NoHermes:
+        return Plan(home, changes)
 
 
 def plan_disable(home: Path, profile_names: Sequence[str] = ()) -> Plan:

@@ -4,6 +4,8 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
+from packaging.version import InvalidVersion, Version
+
 from belay_upgrade.errors import BadInput
 from belay_upgrade.git import Git
 from belay_upgrade.install.gateway import read_record
@@ -12,8 +14,8 @@ from belay_upgrade.install.venv import HERMES
 UNVERSIONED = "0.0.0"
 VERSION_TAGS = "v[0-9].*"
 BY_HAND = (
-    "save your commits with `hermes-belay patches export`, run `hermes update`, then `hermes-belay patches "
-    "apply` and `hermes-belay gate`"
+    "save your commits with `hermes-belay patches export`, run `hermes-belay protect --off` and "
+    "`hermes update`, then `hermes-belay patches apply` and `hermes-belay gate`"
 )
 
 
@@ -30,6 +32,13 @@ def source_version(checkout: Path) -> str | None:
         if (checkout / ".git").exists():
             return tagged_version(Git(checkout), "HEAD") or written
     return written
+
+
+def is_older(version: str, other: str) -> bool:
+    try:
+        return Version(version) < Version(other)
+    except InvalidVersion:
+        return False
 
 
 def stamped_version(root: Path) -> str | None:

@@ -44,6 +44,11 @@ def swap_back(stage: Stage) -> None:
             _move(old, live)
 
 
+def venvs(stage: Stage) -> list[Path]:
+    """Returns the one in use, and the one that is parked."""
+    return [venv for venv in _places(stage)[0] if venv.exists()]
+
+
 def can_swap_back(stage: Stage) -> bool:
     _, old, new = _places(stage)[0]
     return python_of(old).exists() if old.exists() else new.exists()

@@ -45,6 +45,7 @@ class Proposal:
             yield f"restart profile {bot.profile.name} ({bot.service.describe()}; {platforms})"
             yield from (f"  {caveat}" for caveat in bot.service.caveats(bot.profile))
             yield from (f"  {line}" for line in self._messages(bot))
+        yield "refuse `hermes update` while the checkout has commits of its own"
         if not self.journal.bots:
             yield "no gateway is running, so none is started or checked"
 

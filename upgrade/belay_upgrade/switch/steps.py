@@ -10,9 +10,11 @@ from belay_upgrade import carry as carrying
 from belay_upgrade.config import ConfigEdit
 from belay_upgrade.disk import reserve_space
 from belay_upgrade.environment.bytecode import install_bytecode
-from belay_upgrade.errors import NeedsOperator
+from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Profile
+from belay_upgrade.install.version import is_older
 from belay_upgrade.progress import Progress
+from belay_upgrade.protection import Protection, forget_missing
 from belay_upgrade.rehearsal.changes import Change, apply
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.switch import fleet, parking
@@ -21,6 +23,7 @@ from belay_upgrade.switch.journal import Journal, Phase, save_journal
 from belay_upgrade.switch.preflight import RESERVE_MEGABYTES, require_fresh, teams_of
 from belay_upgrade.switch.snapshot import Snapshot
 from belay_upgrade.threads import Scheme, rekey
+from belay_upgrade.threads.archive import hand_history_back, keep_history
 from belay_upgrade.waiting import wait_out
 
 IDLE_SECONDS_AFTER_FAILURE = 30
@@ -37,6 +40,8 @@ class Steps:
         for snapshot in self._snapshots():
             snapshot.clear()
         parking.park_new(self.stage)
+        for venv in parking.venvs(self.stage):
+            Protection(self.stage.checkout, venv).switch_on()
         reserve_space(self.stage.reserve, RESERVE_MEGABYTES)
         os.sync()
 
@@ -103,6 +108,7 @@ class Steps:
     def rekey_threads(self) -> None:
         assert self.stage.build
         self._rekey(self.stage.build.new_scheme)
+        self._care_for_history(self.stage.carry.from_version, self.stage.carry.to_version)
 
     def restore_environment(self) -> None:
         if self.journal.code_touched:
@@ -128,6 +134,7 @@ class Steps:
             if aside := snapshot.restore_database(int(self.journal.stopped_at)):
                 self._note(f"The messages since the cutover are now only in {aside}.")
         self._rekey(self.stage.build.old_scheme)
+        self._care_for_history(self.stage.carry.to_version, self.stage.carry.from_version)
 
     def restore_service(self) -> None:
         for bot in self.journal.bots:
@@ -151,6 +158,21 @@ class Steps:
         if self.journal.phase is Phase.CUTTING_OVER:
             self._require_plugins()
         self.holds.release()
+        self.protect()
+
+    def protect(self) -> None:
+        """The commits that were switched away from are not missing. Those that now run must stay."""
+        carry = self.stage.carry
+        try:
+            if self.journal.phase is Phase.CUTTING_OVER:  # by subject, since they may have had earlier forms
+                old = {each.subject for each in carry.commits if each.origin is carrying.Origin.INSTALL}
+                forget_missing(carry.checkout, lambda commit: commit.subject in old)
+            else:
+                new = {each.new_sha for each in carry.commits}
+                forget_missing(carry.checkout, lambda commit: commit.sha in new)
+            Protection(carry.checkout, self.stage.live_venv).switch_on()
+        except (BadInput, NeedsOperator, OSError) as error:  # no reason to stop a sound gateway
+            self._note(f"The commits were not recorded ({error}); run `hermes-belay protect`.")
 
     def soak(self) -> None:
         fleet.soak(self.journal.bots, self.journal.patience.soak_seconds)
@@ -200,6 +222,13 @@ class Steps:
                 self._note(f"Session {session} shared its Slack thread with another, which keeps the thread.")
             for channel in result.unplaced:
                 self._note(f"The workspace of {channel} is unknown, so its threads start afresh.")
+
+    def _care_for_history(self, leaving: str, coming: str) -> None:
+        for profile in self.stage.install.profiles:
+            if is_older(coming, leaving):
+                keep_history(profile.home)
+            elif coming != leaving:
+                hand_history_back(profile.home)
 
     def _changes(self, profile: Profile) -> list[Change]:
         rehearsal = (self.stage.rehearsals or {}).get(profile.name)

@@ -1,11 +1,10 @@
 """Checks the installed Hermes: its version, and what `hermes update` would destroy or has destroyed."""
 
-from belay_upgrade.carry import carried, short
-from belay_upgrade.carry.base import left_in_backups
+from belay_upgrade.carry import carried
 from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
 from belay_upgrade.doctor.subject import Hermes
 from belay_upgrade.errors import BadInput
-from belay_upgrade.install.version import BY_HAND
+from belay_upgrade.protection import Protection, missing
 from belay_upgrade.upgrades import drift
 
 _NAMED = 5
@@ -23,29 +22,34 @@ def tried_version(hermes: Hermes) -> Results:
 
 
 def carried_commits(hermes: Hermes) -> Results:
-    checkout = hermes.install.checkout
-    if checkout is None or not (checkout / ".git").exists():
+    if not (protection := Protection.of(hermes.install)):
         return
     try:
-        found = carried(checkout)
+        found, lost = carried(protection.checkout), missing(protection.checkout)
     except BadInput as error:
         why = "Commits of your own may be there, and `hermes update` would discard them."
         yield Finding("carried-commits", Severity.WARNING, "The checkout cannot be read.", why, str(error))
         return
-    if lost := left_in_backups(checkout):
-        message = f"`hermes update` has taken out commits: {_first_few([each.subject for each in lost])}."
-        why, fix = "It keeps them for 30 days.", "`hermes-belay upgrade status` lists them, to bring back."
-        yield Finding("lost-commits", Severity.WARNING, message, why, fix)
-    if found.commits:
-        commits = _first_few([f"{short(commit.sha)} {commit.subject}" for commit in found.commits])
+    if lost:
+        yield Finding(
+            "lost-commits",
+            Severity.ERROR,
+            f"The checkout has lost commits of its own ({len(lost)}): {_first_few([*map(str, lost)])}.",
+            "`hermes update` does that, and the bot runs on without them.",
+            f"Restore them with `{protection.command_to_restore(lost)}`. "
+            "If you meant them to go, run `hermes-belay protect --forget-missing`.",
+        )
+    if found.commits and protection.is_on:
+        message = f"`hermes update` is refused, for the checkout's own commits ({len(found.commits)})."
+        yield Passed("carried-commits", message)
+    elif found.commits:
+        commits = _first_few([*map(str, found.commits)])
         yield Finding(
             "carried-commits",
             Severity.WARNING,
             f"`hermes update` would discard the checkout's own commits ({len(found.commits)}): {commits}.",
-            "It leaves the checkout on stock main, and the bot runs on without them.",
-            f"To upgrade, {BY_HAND}."
-            if hermes.at_least("0.22")
-            else f"Upgrade with `{_STAGE}` only. `hermes-belay patches export` saves them.",
+            "Any user of the bot can start it with `!update`, and so can the agent.",
+            "Run `hermes-belay protect`, which refuses both.",
         )
     if found.edited:
         yield Finding(
@@ -55,7 +59,7 @@ def carried_commits(hermes: Hermes) -> Results:
             "`hermes update` stashes them, and one conflict leaves all of them in the stash.",
             f"Commit them, or carry them with `{_STAGE} --include-dirty`.",
         )
-    if not (found.commits or found.edited):
+    if not (found.commits or found.edited or lost):
         yield Passed("carried-commits", "The checkout has no commits or edits of its own to lose.")
 
 
