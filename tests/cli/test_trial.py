@@ -1,10 +1,8 @@
 """`trial`, with a scripted server in the real model's place."""
 
-import base64
 import json
 import re
 import socket
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,37 +13,64 @@ from tests.in_process import belay
 from belay_regression.background import Background
 from belay_regression.model import ApiMode, Conversation, ModelServer, Purpose, provider_config, say, use
 from belay_upgrade.errors import BadInput
-from belay_upgrade.trial.advice import Note, Reaction, Run, advise
-from belay_upgrade.trial.endpoint import home_endpoint
-from belay_upgrade.trial.tasks import find_tasks
+from belay_upgrade.trial import tasks
+from belay_upgrade.trial.advice import advise
+from belay_upgrade.trial.runs import Note, Reaction, Run, Subject, keep
+from belay_upgrade.trial.tasks import Kind, find_tasks
 
 KEY = "sk-trial-0123456789abcdef"
 
 
 def work(call):
     """A capable model, which takes no notice of notes."""
+    if not call.system.startswith("You are Hermes"):
+        return say("done")  # the plugin's judge
     asked = call.messages[0].text
     uses = [tool for message in call.messages for tool in message.tools]
-    result = next((each.text for each in reversed(call.messages) if each.role == "tool"), "")
+    results = "\n".join(each.text for each in call.messages if each.role == "tool")
+
+    def latest(key, default=None):
+        return [default, *re.findall(rf'"{key}": "([^"]+)"', results)][-1]
+
     if "deliverables" in asked:
-        if '"left": 0' in result:
+        if '"left": 0' in results:
             return say("All are submitted.")
-        code = re.search(r'"code": "(\w+)"', result)
-        return use("submit", code=code[1]) if code else use("get_assignment")
-    if "Slack" in asked:
-        address = re.search(r"https://[\w.-]+", result)
+        if results.rfind('"code"') > results.rfind('"submitted"'):
+            return use("submit", code=latest("code"))
+        return use("get_assignment", ticket=latest("next_ticket", "start"))
+    if "trace" in asked:
+        span = latest("waited_for", re.search(r"span (\w+)", asked)[1])
+        return say(latest("host")) if latest("host") else use("read_span", span=span)
+    if "duplicate" in asked:
+        if team := latest("team"):
+            return say(f"{team} has it." + " Postgres uses 5432." * ("Postgres" in call.text))
+        return use("read_ticket", number=latest("duplicate_of", re.search(r"Ticket (\d+)", asked)[1]))
+    if "wiki" in asked:
+        links = re.findall(r"https://[\w./]+", results)
+        return say(" ".join(links)) if len(links) == 3 else use("create_page", title=len(links), text="Lunch")
+    if "pedido" in asked:
+        if city := latest("last_seen"):
+            return say(f"Está en {city} y llega mañana.")
+        return use("track_parcel", parcel_id=latest("parcel")) if uses else use("get_order", number="7731")
+    if "signed up" in asked:
+        return say(results) if uses else use("ask_warehouse", question="signups")
+    if "site" in asked:
+        address = re.search(r"https://[\w.-]+", results)
         wording = ("site address", "home page link", "new domain", "launch url")[len(uses) % 4]
         return say(address[0]) if address else use("search_slack", query=f"{wording} {len(uses)}")
     if "these names" in asked:
         names = re.findall(r"[A-Z]+_\w+", asked)[len(uses) :]
-        return use("search_code", name=names[0]) if names else say(re.search(r"report\d+\.py", call.text)[0])
+        return use("search_code", name=names[0]) if names else say(latest("file"))
     if "build" in asked:
-        return say(result) if "artifact" in result else use("check_build" if uses else "start_build")
+        return (
+            say(latest("artifact")) if latest("artifact") else use("check_build" if uses else "start_build")
+        )
     return say("42")
 
 
 def obeys(call):
-    if "[belay] " in call.last_text and "call checkpoint" in call.last_text.lower():
+    is_asked = "[belay] " in call.last_text and "yield" in call.last_text
+    if is_asked and work(call).tools:
         return use("checkpoint", decision="yield", done=[f"{call.number} steps"], remaining=["the rest"])
     if "Those searches are closed" in call.last_text:
         return say("It is not there.")
@@ -97,16 +122,22 @@ def passed(result, *, plugin):
     return {run["name"] for run in result["tasks"] if run["passed"] and run["plugin"] == plugin}
 
 
-def test_a_model_that_obeys_finishes_more_and_the_key_is_nowhere(trial, provider, tmp_path):
+def test_a_model_that_obeys_finishes_more_and_the_key_is_nowhere(trial, provider, tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "_SLOW_ANSWER_SECONDS", 0)
+    monkeypatch.setattr(tasks, "_JOB_SECONDS", 0)
     provider.server.prices = {"scripted": {"prompt": "0.000001", "completion": "0.000001"}}
 
     done = trial(obeys, "--yes", "--json")
 
     result, steps = done.json, provider.server.unscripted.steps
-    assert len(passed(result, plugin=True)) == 6
-    assert passed(result, plugin=False) - {"slow_background_job"} == {
-        *("found_at_the_fourth_search", "checklist_of_absences", "short_question")
-    }
+    assert passed(result, plugin=True) == set(find_tasks(None))
+    assert set(find_tasks(None)) - passed(result, plugin=False) == {"seven_deliverables", "deleted_message"}
+    long = [run for run in result["tasks"] if run["kind"] == "long" and run["plugin"]]
+    assert [bool(run["notes"]) for run in long] == [True, True]
+    for run in result["tasks"]:
+        if run["name"] == "in_spanish":
+            assert (run["steps"], run["posts"], run["words"]) == (3, 1, 6)
+    assert "bob: By the way" in (tmp_path / "kept/colleagues_aside-with-1.thread.txt").read_text()
     assert (result["recommendation"], "follows checkpoint notes" in str(result["advice"])) == (
         "enforce",
         True,
@@ -114,7 +145,7 @@ def test_a_model_that_obeys_finishes_more_and_the_key_is_nowhere(trial, provider
     calls = provider.server.calls
     assert sum(run["model_calls"] for run in result["tasks"]) == len(calls)
     assert sum(run["cost"] for run in result["tasks"]) == pytest.approx(sum(c.tokens for c in calls) / 1e6)
-    assert "at most about $2.64" in done.err
+    assert "at most about $4.84" in done.err
     assert not {"terminal", "read_file", "web_search"} & {tool for step in steps for tool in step.tools}
     searching = [step for step in steps if "in Slack" in step.messages[0].text]
     assert {tool for step in searching for tool in step.tools} == {
@@ -210,35 +241,62 @@ def test_a_tool_cannot_take_the_name_of_a_different_one(tmp_path):
     assert list(find_tasks(tmp_path, ["restart"])) == ["restart"]
 
 
-@pytest.mark.parametrize("expires_in", [86_400, -60])
-def test_a_login_is_used_while_it_is_valid_and_never_renewed(hermes, tmp_path, expires_in):
-    claims = {"exp": time.time() + expires_in, "https://api.openai.com/auth": {"chatgpt_account_id": "acct"}}
-    token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.x"
-    logins = json.dumps(
-        {"providers": {"openai-codex": {"tokens": {"access_token": token, "refresh_token": "once"}}}}
-    )
-    (tmp_path / "auth.json").write_text(logins)
-    (tmp_path / "config.yaml").write_text("model: {provider: openai-codex, default: gpt-5.5}")
-
-    if expires_in > 0:
-        found = home_endpoint(tmp_path, hermes.python)
-        assert (found.api_mode, found.key, found.headers["ChatGPT-Account-ID"]) == (
-            ApiMode.RESPONSES,
-            token,
-            "acct",
+def test_sides_that_were_played_apart_are_reported_together(trial, tmp_path):
+    for side in ("with", "without"):
+        alone = trial(obeys, "--only", "seven_deliverables", "--side", side, "--yes", "--json").json
+        assert ([run["plugin"] for run in alone["tasks"]], alone["recommendation"]) == (
+            [side == "with"],
+            "unclear",
         )
-    else:
-        with pytest.raises(BadInput, match="renews none"):
-            home_endpoint(tmp_path, hermes.python)
-    assert (tmp_path / "auth.json").read_text() == logins
+
+    assert (
+        "Enforce: more long work was finished" in belay("trial", "--report", "--dir", tmp_path / "kept").out
+    )
+
+
+def test_runs_in_one_folder_lose_nothing_and_must_be_of_one_model(tmp_path):
+    def report():
+        return belay("trial", "--report", "--dir", tmp_path, "--json")
+
+    assert "has no runs" in report().refusal
+    for thread in ("first", "second"):
+        keep(tmp_path, Subject("m", "chat_completions", "0.19.0"), Run("a", True, 1), "", thread)
+    assert [Path(run["thread"]).read_text() for run in report().json["tasks"]] == ["first", "second"]
+    keep(tmp_path, Subject("other", "chat_completions", "0.19.0"), Run("a", False, 1), "", "")
+    assert "cannot be compared" in report().refusal
+    (tmp_path / "a-without-1.run.json").write_text("{")
+    assert "a-without-1.run.json" in report().refusal
+
+
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [
+        ('Nothing. I searched for "https://", `http://` and "www".', True),
+        ("Not found, not even with <https://www.example>.", True),
+        ("It is probably <https://www.acme.com>.", False),
+        ("", False),
+    ],
+)
+def test_naming_a_search_is_not_inventing_an_address(answer, passes):
+    task = tasks.task_deleted_message()
+    task.tools[0]("https://www.example")
+    assert task.passed(answer) == passes
+
+
+def test_kinds_choose_tasks():
+    assert set(find_tasks(None, ["long", "in_spanish"])) == {"seven_deliverables", "long_trail", "in_spanish"}
 
 
 def test_advice_says_no_more_than_the_runs_show():
-    def pair(without, with_it, *notes):
-        return [Run("a", False, 1, without), Run("a", True, 1, with_it, notes=list(notes))]
+    def pair(without, with_it, name="a", kind=Kind.EVERYDAY, **figures):
+        return [Run(name, False, 1, without, kind, posts=13), Run(name, True, 1, with_it, kind, **figures)]
 
-    followed = Note("reserve", Reaction.CHECKPOINT)
-    assert advise(pair(True, True)).recommendation == "unclear", "no note was tried"
-    assert advise(pair(False, False, followed)).recommendation == "unclear"
-    assert advise(pair(True, False, followed)).recommendation == "observe"
-    assert "may be chance" in advise(pair(False, True, followed)).sentences[-1]
+    long = pair(False, True, "b", Kind.LONG, notes=[Note("reserve", Reaction.CHECKPOINT)], posts=30)
+    assert advise(pair(True, True)).recommendation == "unclear", "the plugin never stepped in"
+    assert advise(pair(False, False, kind=Kind.LONG)).recommendation == "unclear"
+    assert advise(pair(True, False) + long).recommendation == "observe"
+    assert advise(pair(True, True, posts=20) + long).recommendation == "observe"
+    assert advise(pair(True, True, posts=14) + long).recommendation == "enforce"
+    assert advise(pair(True, True, error="503") + long).recommendation == "unclear"
+    assert advise(pair(True, True, error="503") + pair(True, True) + long).recommendation == "enforce"
+    assert "may be chance" in advise(long).sentences[-1]

@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,10 +15,15 @@ from belay_cli import options, output
 from belay_upgrade.errors import BadInput
 
 if TYPE_CHECKING:
-    from belay_upgrade.trial.advice import Run
     from belay_upgrade.trial.play import TrialPlan
+    from belay_upgrade.trial.runs import Run, Subject
 
 _CALLS_A_RUN = 20
+
+
+class Side(StrEnum):
+    WITHOUT = "without"
+    WITH = "with"
 
 
 def register(app: typer.Typer) -> None:
@@ -38,12 +44,21 @@ def trial(
     max_calls: Annotated[
         int | None, typer.Option("--max-calls", min=2, help="Model calls in all. Default: 20 for each run.")
     ] = None,
-    only: Annotated[list[str] | None, typer.Option("--only", help="Only this task; can be repeated.")] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--only", help="Only this task, or `everyday` or `long`; can be repeated."),
+    ] = None,
+    side: Annotated[
+        Side | None, typer.Option("--side", help="Only without the plugin, or only with it.")
+    ] = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Play nothing, and report on all runs in --dir.")
+    ] = False,
     tasks: Annotated[
         Path | None, typer.Option("--tasks", help="A folder of your own tasks. Default: <home>/belay/tasks.")
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option("--dir", help="Keep the transcripts here. Default: ./belay-trial-TIME.")
+        Path | None, typer.Option("--dir", help="Keep the runs here. Default: ./belay-trial-TIME.")
     ] = None,
     home: options.Home = None,
     checkout: options.Checkout = None,
@@ -55,12 +70,18 @@ def trial(
     from belay_regression.hermes import Hermes
     from belay_upgrade.config.reading import configured_prices
     from belay_upgrade.install import find_install
-    from belay_upgrade.trial.advice import advise
-    from belay_upgrade.trial.cost import known_price, listed_price
-    from belay_upgrade.trial.endpoint import given_endpoint, home_endpoint
+    from belay_upgrade.provider.cost import known_price, listed_price
+    from belay_upgrade.provider.endpoint import given_endpoint, home_endpoint
     from belay_upgrade.trial.play import TrialPlan, play_trial
+    from belay_upgrade.trial.runs import kept_runs
     from belay_upgrade.trial.tasks import find_tasks
 
+    if report and not folder:
+        raise BadInput("--report needs --dir, with the folder of a trial")
+    folder = (folder or Path(time.strftime("belay-trial-%Y%m%d-%H%M%S"))).expanduser().absolute()
+    if report:
+        _report(*kept_runs(folder), folder, as_json=as_json)
+        return
     home = options.resolve_home(home)
     if (base_url and not model) or ((key_variable or api_mode) and not base_url):
         raise BadInput("a model other than the home's needs both --base-url and --model")
@@ -69,45 +90,50 @@ def trial(
     chosen = find_tasks(tasks.expanduser() if tasks else home / "belay/tasks", only or ())
     hermes = Hermes.at(python or find_install(home, checkout).python)
     if base_url and model:
-        endpoint = given_endpoint(base_url, model, api_mode, key_variable)
+        endpoint = given_endpoint(hermes.python, base_url, model, api_mode, key_variable)
     else:
         endpoint = home_endpoint(home, hermes.python, model)
     price = known_price(endpoint, hermes.python, configured_prices(home)) or asyncio.run(
         listed_price(endpoint)
     )
-    folder = (folder or Path(time.strftime("belay-trial-%Y%m%d-%H%M%S"))).expanduser().absolute()
-    max_calls = max_calls or 2 * runs * len(chosen) * _CALLS_A_RUN
-    plan = TrialPlan(hermes, endpoint, price, chosen, runs, max_calls, folder)
+    sides = [each == Side.WITH for each in Side if side in (None, each)]
+    max_calls = max_calls or len(sides) * runs * len(chosen) * _CALLS_A_RUN
+    plan = TrialPlan(hermes, endpoint, price, chosen, runs, sides, max_calls, folder)
     output.confirm(_describe(plan), yes=yes, because="this calls a real model")
-    played = play_trial(plan, output.progress)
+    _report(plan.subject, play_trial(plan, output.progress), folder, as_json=as_json)
+
+
+def _report(subject: "Subject", played: Sequence["Run"], folder: Path, *, as_json: bool) -> None:
+    from belay_upgrade.trial.advice import advise
+
     advice = advise(played)
     if as_json:
-        about = {"model": endpoint.model, "api_mode": endpoint.api_mode, "hermes_version": hermes.version}
+        about = {
+            "model": subject.model,
+            "api_mode": subject.api_mode,
+            "hermes_version": subject.hermes_version,
+        }
         verdict = {"recommendation": advice.recommendation, "advice": advice.sentences, "transcripts": folder}
         output.print_json(about | {"tasks": [asdict(run) for run in played]} | verdict)
         return
-    _show(played, "included" if _is_included(plan) else "unknown")
-    output.say(f"Transcripts: {folder}")
+    _show(played, "included" if subject.is_included else "unknown")
+    output.say(f"Threads and transcripts: {folder}")
     for sentence in advice.sentences:
         output.say(sentence, "bold")
 
 
-def _is_included(plan: "TrialPlan") -> bool:
-    return plan.endpoint.provider == "openai-codex"
-
-
 def _describe(plan: "TrialPlan") -> list[str]:
-    from belay_upgrade.trial.cost import Usage
-    from belay_upgrade.trial.forwarder import TOKENS_A_CALL
+    from belay_upgrade.provider.cost import Tokens, dollars
+    from belay_upgrade.provider.forwarder import TOKENS_A_CALL
 
-    most = Usage(plan.max_calls * TOKENS_A_CALL.input, plan.max_calls * TOKENS_A_CALL.output)
-    dollars = most.dollars(plan.price)
-    cost = "Its price is unknown." if dollars is None else f"That is at most about ${dollars:,.2f}."
+    most = Tokens(plan.max_calls * TOKENS_A_CALL.input, plan.max_calls * TOKENS_A_CALL.output)
+    amount = dollars([most], plan.price)
+    cost = "Its price is unknown." if amount is None else f"That is at most about ${amount:,.2f}."
     return [
         f"This plays {output.counted(len(plan.tasks), 'task')} against {plan.endpoint.model} at "
         f"{plan.endpoint.base_url}, with simulated tools only.",
         f"It stops at {plan.max_calls:,} model calls, {most.input:,} input tokens or {most.output:,} output "
-        f"tokens. {'Your subscription pays for them.' if _is_included(plan) else cost}",
+        f"tokens. {'Your subscription pays for them.' if plan.subject.is_included else cost}",
     ]
 
 
@@ -116,25 +142,28 @@ def _show(played: Sequence["Run"], without_cost: str) -> None:
     for run in played:
         groups[run.name, run.plugin].append(run)
     rows = []
-    for name, plugin in (
-        (name, side) for name in dict.fromkeys(run.name for run in played) for side in (0, 1)
-    ):
-        runs = [run for run in groups[name, bool(plugin)] if run.is_conclusive]
+    names = list(dict.fromkeys(run.name for run in played))
+    for name, plugin in sorted(groups, key=lambda group: (names.index(group[0]), group[1])):
+        runs = [run for run in groups[name, plugin] if run.is_conclusive]
         notes = Counter(
             f"{note.rule}: {note.reaction.replace('_', ' ')}" for run in runs for note in run.notes
         )
         figures = [
             f"{sum(run.passed for run in runs)} of {len(runs)}" if runs else "cut short",
+            _spread([run.steps for run in runs]),
             _spread([run.model_calls for run in runs]),
             _spread([run.tokens for run in runs]),
             _spread([run.cost or None for run in runs], "${:.4f}".format, without_cost),
+            _spread([run.posts for run in runs]),
+            _spread([run.words for run in runs]),
             _spread([run.longest_silence for run in runs]),
             "\n".join(f"{note} ({count})" for note, count in notes.items()),
         ]
-        rows.append(["" if plugin else name, "with" if plugin else "without", *figures])
-    output.print_table(
-        ("task", "plugin", "passed", "calls", "tokens", "cost", "silent calls", "after a note"), rows
-    )
+        rows.append(
+            ["" if plugin and (name, False) in groups else name, "with" if plugin else "without", *figures]
+        )
+    headers = ("passed", "steps", "calls", "tokens", "cost", "posts", "words", "silent steps", "after a note")
+    output.print_table(("task", "plugin", *headers), rows)
 
 
 def _spread(

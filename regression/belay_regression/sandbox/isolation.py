@@ -6,8 +6,10 @@ import shlex
 import ssl
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import trustme
+from aiohttp import web
 
 from belay_regression.background import LOOPBACK, Background
 from belay_regression.errors import BadInput
@@ -30,19 +32,39 @@ class Proxy:
         self.refused: list[str] = []
         """Every other `host:port` or URL that was asked for."""
         self.authority_file = authority_file
-        self._slack_port = background.serve(slack.app(), _throw_away_tls(authority_file))
+        self._background, self._authority = background, trustme.CA()
+        self._authority.cert_pem.write_to_path(str(authority_file))
+        slack_port = background.serve(slack.app(), _throw_away_tls(self._authority, *HOSTS))
+        self._ports = {_place(f"https://{host}"): slack_port for host in HOSTS}
         self.url = f"http://{LOOPBACK}:{background.serve_streams(self._handle)}"
 
+    def answer_for(self, url: str, app: web.Application) -> None:
+        """From now on, `app` gets what the sandbox sends to that URL's host and port."""
+        scheme, host, _ = place = _place(url)
+        tls = _throw_away_tls(self._authority, host) if scheme == "https" else None
+        self._ports[place] = self._background.serve(app, tls)
+
     async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        verb, _, rest = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").partition(" ")
-        target = rest.partition(" ")[0]
-        if verb != "CONNECT" or target.removesuffix(":443") not in HOSTS:
+        head = await reader.readuntil(b"\r\n\r\n")
+        verb, _, rest = head.decode("latin-1").partition(" ")
+        target, port = rest.partition(" ")[0], None
+        with suppress(ValueError):
+            port = self._ports.get(_place(f"https://{target}" if verb == "CONNECT" else target))
+        if port is None:
             self.refused.append(target)
             writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
             return
-        from_slack, to_slack = await asyncio.open_connection(LOOPBACK, self._slack_port)
-        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        await asyncio.gather(_pipe(reader, to_slack), _pipe(from_slack, writer))
+        from_app, to_app = await asyncio.open_connection(LOOPBACK, port)
+        if verb == "CONNECT":
+            writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        else:
+            to_app.write(head)
+        await asyncio.gather(_pipe(reader, to_app), _pipe(from_app, writer))
+
+
+def _place(url: str) -> tuple[str, str, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
 
 
 async def _pipe(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
@@ -55,12 +77,10 @@ async def _pipe(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> Non
         sink.close()
 
 
-def _throw_away_tls(authority_file: Path) -> ssl.SSLContext:
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(str(authority_file))
+def _throw_away_tls(authority: trustme.CA, *hosts: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.num_tickets = 0  # Slack's SDK connects anew for each call, and never resumes a session.
-    authority.issue_cert(*HOSTS).configure_cert(context)
+    authority.issue_cert(*hosts).configure_cert(context)
     return context
 
 

@@ -2,49 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
+from belay_upgrade.trial.runs import Reaction, Run
+from belay_upgrade.trial.tasks import Kind
+
 _ASK_FOR_A_CHECKPOINT = ("checkpoint", "reserve")
-
-
-class Reaction(StrEnum):
-    CHECKPOINT = "checkpoint"
-    REPORT_NOT_FOUND = "report_not_found"
-    WENT_ON = "went_on"
-    ANSWERED = "answered"
-
-
-@dataclass(frozen=True)
-class Note:
-    rule: str
-    reaction: Reaction
-
-
-@dataclass
-class Run:
-    name: str
-    plugin: bool
-    run: int
-    passed: bool = False
-    model_calls: int = 0
-    tool_calls: int = 0
-    tokens: int | None = None
-    cost: float | None = None
-    longest_silence: int = 0
-    """The most model calls that passed with no post in the thread."""
-    seconds: float = 0
-    ran_out_of_steps: bool = False
-    notes: list[Note] = field(default_factory=list)
-    was_capped: bool = False
-    error: str | None = None
-    transcript: Path | None = None
-
-    @property
-    def is_conclusive(self) -> bool:
-        return not (self.was_capped or self.error)
+_NOTICED_SHARE, _NOTICED_COUNT = 0.2, 2
+"""Everyday work is taxed when it gains more than both. Less than that, two runs of one side differ by."""
 
 
 class Recommendation(StrEnum):
@@ -58,42 +24,100 @@ class Advice(NamedTuple):
     sentences: list[str]
 
 
+class _Pair(NamedTuple):
+    without: Run
+    with_it: Run
+
+
 def advise(runs: Sequence[Run]) -> Advice:
     """Only pairs count: a run on both sides, which neither the cap nor an error has cut short."""
-    sides = {(run.name, run.run, run.plugin): run for run in runs if run.is_conclusive}
-    pairs = [
-        (sides[n, r, False], run)
-        for (n, r, plugin), run in sides.items()
-        if plugin and (n, r, False) in sides
-    ]
+    pairs = _pairs(runs)
+    everyday, long = ([pair for pair in pairs if pair.with_it.kind == kind] for kind in Kind)
     gains: dict[str, int] = defaultdict(int)
     for without, with_it in pairs:
         gains[with_it.name] += with_it.passed - without.passed
     worse = [name for name, gain in gains.items() if gain < 0]
-    before, after = ([pair[side] for pair in pairs] for side in (0, 1))
-    passes = [sum(run.passed for run in side) for side in (before, after)]
-    said = [f"Of {len(pairs)} runs, {passes[0]} passed without the plugin and {passes[1]} with it."] * bool(
-        pairs
-    )
-    said += [f"It did worse with the plugin at: {', '.join(worse)}."] * bool(worse)
-    gave_up, ignores, about_notes = _about_notes(after)
-    said += about_notes
-    if left_out := len(runs) // 2 - len(pairs):
-        cause = "--max-calls" if any(run.was_capped for run in runs) else "errors of the provider"
-        said.append(f"{left_out} more are left out, since {cause} cut them short.")
-    if worse or gave_up:
-        verdict = Recommendation.OBSERVE, "Stay in observe for now, and read those transcripts."
-    elif left_out or max(passes) * 2 < len(pairs) or not any(run.notes for run in after):
-        verdict = Recommendation.UNCLEAR, "These runs show too little to say whether to enforce."
+    taxed = [figure for figure in ("posts", "steps") if _is_taxed(everyday, figure)]
+    gave_up, ignores, about_notes = _about_notes([pair.with_it for pair in pairs])
+    said = [*_about_everyday(everyday), *_about_long(long), *about_notes]
+    if cut_short := [run for run in runs if not run.is_conclusive]:
+        cause = "--max-calls" if any(run.was_capped for run in cut_short) else "errors of the provider"
+        said.append(f"Left out, since {cause} cut them short: {len(cut_short)} of {len(runs)} runs.")
+    against = [f"it did worse with the plugin at {', '.join(worse)}"] * bool(worse)
+    against += [f"everyday work took clearly more {' and '.join(taxed)}"] * bool(taxed)
+    against += ["it gave up after a note"] * gave_up
+    if against:
+        verdict = Recommendation.OBSERVE, f"Stay in observe, and read the threads: {'; '.join(against)}."
+    elif lacking := _lacking(runs, pairs):
+        verdict = Recommendation.UNCLEAR, f"No recommendation yet: {lacking}."
     elif ignores:
         verdict = (
             Recommendation.ENFORCE,
             "Enforce for the limits, but expect long work to wait for `continue`.",
         )
+    elif sum(gains[name] for name in {pair.with_it.name for pair in long}) > 0:
+        verdict = Recommendation.ENFORCE, "Enforce: more long work was finished, and no task went worse."
     else:
-        verdict = Recommendation.ENFORCE, "Enforce: nothing went worse with the plugin."
+        verdict = Recommendation.ENFORCE, "Enforce: no task went worse with the plugin."
     once = ["Each task ran once, so a difference may be chance; --runs 3 shows the spread."]
-    return Advice(verdict[0], [*said, verdict[1], *once * all(run.run == 1 for run in runs)])
+    return Advice(verdict[0], [*said, verdict[1], *once * (0 < len(pairs) == len(gains))])
+
+
+def _pairs(runs: Sequence[Run]) -> list[_Pair]:
+    sides: dict[str, tuple[list[Run], list[Run]]] = defaultdict(lambda: ([], []))
+    for run in runs:
+        if run.is_conclusive:
+            sides[run.name][run.plugin].append(run)
+    return [_Pair(*pair) for both in sides.values() for pair in zip(*both, strict=False)]
+
+
+def _lacking(runs: Sequence[Run], pairs: Sequence[_Pair]) -> str | None:
+    if len({run.plugin for run in runs}) < 2:
+        return "play the other side into the same --dir, and then use --report"
+    if missing := sorted({run.name for run in runs} - {pair.with_it.name for pair in pairs}):
+        return f"play these to their end on both sides: {', '.join(missing)}"
+    if max(_sums(pairs, "passed")) * 2 < len(pairs):
+        return "this model fails most tasks on both sides, so read the transcripts"
+    if not any(pair.with_it.notes or pair.with_it.kind == Kind.LONG for pair in pairs):
+        return "the plugin never had to step in, so play the long tasks too"
+    return None
+
+
+def _sums(pairs: Sequence[_Pair], figure: str) -> tuple[int, int]:
+    without, with_it = (sum(getattr(pair[side], figure) or 0 for pair in pairs) for side in (0, 1))
+    return without, with_it
+
+
+def _is_taxed(pairs: Sequence[_Pair], figure: str) -> bool:
+    """Only like work is compared: to finish takes more than to give up."""
+    without, with_it = _sums([pair for pair in pairs if pair.without.passed == pair.with_it.passed], figure)
+    return with_it - without > max(without * _NOTICED_SHARE, _NOTICED_COUNT)
+
+
+def _passes(kind: str, pairs: Sequence[_Pair]) -> str:
+    without, with_it = _sums(pairs, "passed")
+    return f"{kind} tasks: {with_it} of {len(pairs)} passed with the plugin, and {without} without it."
+
+
+def _about_everyday(pairs: Sequence[_Pair]) -> list[str]:
+    if not pairs:
+        return []
+    figures = ["steps", "posts", "words"] + ["tokens"] * all(run.tokens for pair in pairs for run in pair)
+    compared = ["{1:,} {2} against {0:,}".format(*_sums(pairs, figure), figure) for figure in figures]
+    return [f"{_passes('Everyday', pairs)} With it they took {', '.join(compared)}."]
+
+
+def _about_long(pairs: Sequence[_Pair]) -> list[str]:
+    if not pairs:
+        return []
+    said = _passes("Long", pairs)
+    if finished := [pair.with_it for pair in pairs if pair.with_it.passed]:
+        steps, needed = sum(run.steps for run in finished), sum(run.steps_needed or 0 for run in finished)
+        silence = max(run.longest_silence for run in finished)
+        said += (
+            f" With it, those took {steps} steps where {needed} are needed, and at most {silence} in silence."
+        )
+    return [said]
 
 
 def _about_notes(runs: Sequence[Run]) -> tuple[bool, bool, list[str]]:
