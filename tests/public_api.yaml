@@ -278,7 +278,7 @@ hermes_belay.policy.rules.base.Rule: advice() after_refusals() answered() gives_
 hermes_belay.policy.rules.base.Situation: allowance grant_left has_tools promised settings spend
   steps_left steps_since_checkpoint streak surface takes_notes used
 hermes_belay.policy.rules.base.Stop: rule why yields
-hermes_belay.settings: Configured(general=,platforms=,warnings=) Continue Limits(max_model_calls=,max_tool_calls=,max_tokens=,max_minutes=,max_subagents=,max_phases=)
+hermes_belay.settings: Configured(general=,platforms=) Continue Limits(max_model_calls=,max_tool_calls=,max_tokens=,max_minutes=,max_subagents=,max_phases=)
   Mode Settings(mode=,checkpoint=,phases=,dead_end=,no_progress=,request=,delegate=,alerts=,retention_days=)
   defaults() parse_settings(written) settings_in(config) is_switched_on(config)
 hermes_belay.settings.Configured: general on(platform=,*,interactive=) platforms refine(inherited,platform)

@@ -144,12 +144,12 @@ def test_bad_choices_name_the_good_ones(home, arguments, words):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ("{request: {max_tool_calls: 1,500}}", "a number with a comma"),
+        ("{request: {max_tool_calls: 1,500}}", "with no comma"),
         ("{request: {max_model_calls: 0600}}", "is 0600, which is read as 384: a leading 0"),
         ("{platforms: {cron: {request: {max_tool_calls: 20.000}}}}", "read as 20: the point"),
         ("{request: {max_minutes: 1:30:00}}", "read as 5400: a colon"),
         ("{mode: observe, mode: enforce}", "mode (config.yaml, line 1) is there twice"),
-        ("{mode: observer}", "using observe"),
+        ("{mode: observer}", "using mode: observe"),
     ],
 )
 def test_enable_names_a_setting_that_is_not_read_as_typed(home, settings, cause):

@@ -78,9 +78,37 @@ def test_each_model_and_endpoint_gets_what_it_accepts(model, base_url, takes_sys
     assert messages[2]["content"][0] == anthropic_step(1)[1]["content"][0], "the result is left alone"
 
 
-def test_the_review_keeps_thinking_unless_the_turn_had_a_note():
-    prompt, history = steering(), [ASKED, *chat_step(1)]
+def test_the_review_sends_what_the_turn_sent():
+    prompt, history = steering(), [ASKED, *chat_step(1), *chat_step(2)]
     sent(prompt, CHAT, [ASKED], "")
-    assert sent(prompt.for_review(), CHAT, history) == history
-    sent(prompt, CHAT, history, "A note.")
-    assert sent(prompt.for_review(), CHAT, history) == [ASKED, {"role": "assistant"}, history[2]]
+    sent(prompt, CHAT, history[:3], "A note.")
+    assert sent(prompt.for_review(), CHAT, history) == sent(prompt, CHAT, history, "")
+
+
+def noted_turn():
+    prompt = steering()
+    sent(prompt, CHAT, [ASKED], "")
+    sent(prompt, CHAT, [ASKED, *chat_step(1)], "A note.")
+    return prompt
+
+
+@pytest.mark.parametrize(
+    ("model", "history", "has_note", "has_thinking"),
+    [
+        ("claude-opus-5-5", [ASKED, *chat_step(1), *chat_step(2), ASKED], True, True),
+        ("a-model-that-binds-nothing", [ASKED, *chat_step(1), *chat_step(2), ASKED], False, True),
+        ("claude-opus-5-5", [ASKED, *chat_step(1), ASKED], False, True),
+        ("claude-opus-5-5", [ASKED, *chat_step(7), *chat_step(8), ASKED], False, False),
+    ],
+    ids=["bound", "unbound", "never answered", "rewritten"],
+)
+def test_a_later_turn_keeps_a_note_only_for_the_reasoning_after_it(model, history, has_note, has_thinking):
+    messages = str(sent(steering(after=noted_turn()), CHAT, history, "", model))
+    assert ("A note." in messages, "signature" in messages) == (has_note, has_thinking)
+
+
+def test_another_rule_voids_earlier_thinking():
+    prompt = steering(after=noted_turn())
+    prompt.keep_rule("A rule.")
+    messages = str(sent(prompt, CHAT, [ASKED, *chat_step(1), *chat_step(2), ASKED], ""))
+    assert ("A note." in messages, "signature" in messages) == (False, False)

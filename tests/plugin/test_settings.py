@@ -1,5 +1,7 @@
 """Settings as people type them."""
 
+import json
+
 import pytest
 import yaml
 
@@ -21,6 +23,24 @@ def read(text):
         ("request: {max_tokens: 2.000.000}", "request: {max_tokens: 2000000}"),
         ("request: {max_tokens: 150\u202f000}", "request: {max_tokens: 150000}"),
         ("checkpoint:\n  budget_ratio: 0,8", "checkpoint: {budget_ratio: 0.8}"),
+        (
+            "request: {max_tokens: 2M, max_model_calls: 1.5k}",
+            "request: {max_tokens: 2000000, max_model_calls: 1500}",
+        ),
+        (
+            "request: {max_tokens: 60k tokens, max_cost: $1.1K}",
+            "request: {max_tokens: 60000, max_cost: 1100}",
+        ),
+        ("request:\n  max_tokens: 1,5 million", "request: {max_tokens: 1500000}"),
+        (
+            "request: {max_minutes: 2h}\nretention_days: 2 weeks",
+            "request: {max_minutes: 120}\nretention_days: 14",
+        ),
+        (
+            "request: {max_minutes: 1h 30m}\ndelegate: {max_minutes: 2M}",
+            "{request.max_minutes: 90, delegate.max_minutes: 2}",
+        ),
+        ("request: {max_minutes: 90s}", "request: {max_minutes: 1.5}"),
         ("request.max_phases: 3", "request: {max_phases: 3}"),
         ("phases: {continue: no}", "phases: {continue: never}"),
         ("mode: ' Observe'", "mode: observe"),
@@ -37,10 +57,16 @@ def test_variants_mean_the_same(typed, clean):
     ("typed", "named"),
     [
         ("request: {max_tool_calls: 1,500}", "comma"),
-        ("request: {max_model_calls: 1,000, max_tokens: 2,000,000}", "for max_model_calls, max_tokens"),
+        (
+            "request: {max_model_calls: 1,000, max_tokens: 2,000,000}",
+            "max_model_calls and request.max_tokens",
+        ),
         ("checkpoint: {budget_ratio: 0,8}", "comma"),
         ("request: {max_tokens: 150.000}", "no point between its thousands"),
-        ("request: {max_minutes: '1.440'}", "thousands separator"),
+        ("request: {max_minutes: '1.440'}", "a number of minutes"),
+        ("retention_days: 3m", "a number of days"),
+        ("request: {max_tokens: 2h}", "max_tokens is '2h'"),
+        ("mode: unenforced", "mode is 'unenforced'"),
         ("{mode:observe}", "did you mean mode: observe"),
         ("platforms: {slak: {mode: observe}}", "did you mean slack"),
         ("checkpoint: {budget_ratio: 70}", "checkpoint.budget_ratio is 70"),
@@ -64,12 +90,54 @@ def test_a_bad_value_gives_one_warning_and_the_default(typed, named):
 
 @pytest.mark.parametrize(
     ("typed", "used"),
-    [("observer", "observe"), ("advice", "advise"), ("Enforced", "enforce"), ("unenforced", "observe")],
+    [("observer", "observe"), ("advice", "advise"), ("Enforced", "enforce")],
 )
-def test_a_mistyped_mode_enforces_only_if_it_plainly_says_so(typed, used):
+def test_with_no_last_good_mode_a_mistyped_one_is_taken_by_its_beginning(typed, used):
     configured = read(f"mode: {typed}")
     assert configured.on().mode == used
-    assert configured.warnings[0].endswith(f"using {used}")
+    assert configured.warnings[0].endswith(f"using mode: {used}")
+
+
+@pytest.mark.parametrize("neighbour", ["max_cost", "max_model_calls", "max_phases", "max_minutes"])
+def test_a_split_number_leaves_its_neighbours_alone(neighbour):
+    configured = read(f"request: {{max_tool_calls: 1,500, {neighbour}: 5}}")
+    assert configured.general == {f"request.{neighbour}": 5}
+
+
+GOOD = """
+{request: {max_cost: 5}, daily: {max_cost: 20}, prices: {m: {input: 3, output: 15}}, alerts: {target: off},
+ dead_end: {search_tools: [a]}, platforms: {slack: {mode: advise, request: {max_tokens: 9000}}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("good", "mistyped"),
+    [
+        ("max_cost: 5", "max_cost: 5 euros"),
+        ("max_cost: 5", "max_cost: 5,50"),
+        ("max_cost: 5", "max_cots: 6"),
+        ("request: {max_cost: 5}", "reqest: {max_cost: 5}"),
+        ("request: {max_cost: 5}", "max_cost: 5"),
+        ("request: {max_cost: 5}", "request: {max_cost: 5}, mode: observer"),
+        ("daily: {max_cost: 20}", "daily: 20"),
+        ("output: 15", "output: fifteen"),
+        ("mode: advise", "mode: enfroce"),
+        ("slack:", "slak:"),
+        ("max_tokens: 9000", "max_tokens: 9,000"),
+        (GOOD, "just words"),
+    ],
+)
+def test_what_is_mistyped_keeps_its_last_good_value(good, mistyped):
+    saved = parse_settings(json.loads(json.dumps(read(GOOD).as_written())))
+    configured = read(GOOD.replace(good, mistyped)).over(saved)
+    assert len(configured.warnings) == 1
+    assert [configured.on(name) for name in ("", "slack")] == [read(GOOD).on(name) for name in ("", "slack")]
+
+
+def test_beside_a_mistake_other_values_can_still_be_changed_and_removed():
+    configured = read("request: {max_cost: five, max_phases: 2}").over(read(GOOD))
+    assert configured.general == {"request.max_cost": 5, "request.max_phases": 2}
+    assert configured.warnings[0].endswith("using request.max_cost: 5")
 
 
 def test_a_platform_overrides_key_by_key():
@@ -120,7 +188,7 @@ def test_money_as_people_type_it(typed, dollars):
         ("prices: {m: {input: 3}}", "prices.m has no output"),
         (
             "prices: {gpt-4.1: {input: 3, ouput: 2}}",
-            "prices.gpt-4.1.ouput is not a price; did you mean output",
+            "prices.gpt-4.1.ouput is not a price (did you mean output",
         ),
         ("prices: {gpt-4.1: 3}", "prices.gpt-4.1 must look like"),
         ("prices: {gpt-4.1: }", "prices.gpt-4.1 must look like"),
@@ -147,5 +215,5 @@ def test_doubtful_money_is_named_and_not_used(typed, named):
 def test_a_models_name_may_hold_dots_and_slashes(typed):
     prices = read(typed).on("cron").prices
     assert not read(typed).warnings
-    assert price_of("gpt-4.1", prices) == price_of("openai/gpt-4.1", prices) == Price(2, 8, 0.125, 2)
+    assert price_of("gpt-4.1", prices) == price_of("openai/gpt-4.1", prices) == Price(2, 8, 0.125, 2.5)
     assert price_of("gpt-4.1-mini", prices) is None

@@ -141,6 +141,13 @@ def send_message(target: str, text: str) -> None:
         raise ConnectionError(error)
 
 
+def slack_home() -> str | None:
+    """The target of Slack's home channel, if the profile has one."""
+    gateway = import_module("gateway.config")
+    channel = gateway.load_gateway_config().get_home_channel(gateway.Platform.SLACK)
+    return f"slack:{channel.chat_id}" if channel else None
+
+
 def internal_message(adapter: Any, source: Any, text: str) -> object:
     """The gateway takes this event as if the source had written the text, and does not authorise it."""
     base = import_module("gateway.platforms.base")

@@ -1,7 +1,8 @@
 """What the plugin changes in a turn's requests.
 
-Providers bind caches and thinking blocks to all that came before. So within a turn each request extends the
-one before it: a note stays where it was put. Where the beginning does change, no older thinking is sent.
+Providers bind caches and thinking blocks to all that came before. So each request extends the one before
+it: a note stays where it was put, also in later turns if the model's reasoning is bound to it. Where the
+beginning does change, no older thinking is sent.
 """
 
 from dataclasses import dataclass
@@ -27,9 +28,19 @@ class _Placed:
 class Prompt:
     """Only the turn's own thread uses it."""
 
-    def __init__(self, *, observes: bool, prefix_has_changed: bool, shows_state: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        observes: bool,
+        prefix_has_changed: bool,
+        shows_state: bool = False,
+        after: "Prompt | None" = None,
+    ) -> None:
+        """`after` is the conversation's turn before. If known, it tells whether the prefix has changed."""
         self._observes = observes
         self._prefix_has_changed = prefix_has_changed
+        self._earlier = after
+        self._length = 0
         self._state_is_due = shows_state
         self._rule = ""
         self._note = ""
@@ -40,8 +51,8 @@ class Prompt:
 
     def for_review(self) -> "Prompt":
         """Hermes's background review repeats the conversation, and with the same edits shares its cache."""
-        review = Prompt(observes=self._observes, prefix_has_changed=bool(self._placed))
-        review._rule, review._stale_thinking = self._rule, set(self._stale_thinking)
+        review = Prompt(observes=self._observes, prefix_has_changed=True, after=self)
+        review._rule = self._rule
         return review
 
     def keep_rule(self, rule: str) -> None:
@@ -58,6 +69,9 @@ class Prompt:
         return mode.rewrite(request, partial(self._edit, mode, state))
 
     def _edit(self, mode: ApiMode, state: Checkpoint | None, request: Request) -> Request:
+        if self._earlier:
+            self._follow(self._earlier, mode, request)
+        self._earlier, self._length = None, len(request[mode.transcript_key])
         if not self._observes:
             self._place(mode, request, state)
         if self._prefix_has_changed:
@@ -77,6 +91,24 @@ class Prompt:
         if self._placed:
             request = request | {key: [*edited, *transcript[start:]]}
         return mode.with_system(request, self._rule) if self._rule else request
+
+    def _follow(self, earlier: "Prompt", mode: ApiMode, request: Request) -> None:
+        transcript = request[mode.transcript_key]
+        is_alike = self._observes == earlier._observes and (self._observes or self._rule == earlier._rule)
+        if not (is_alike and earlier._length) or earlier._was_compressed or self._was_compressed:
+            self._prefix_has_changed = True
+            return
+        # One that the model never answered, as after an interrupt, has no reasoning bound to it.
+        answered = [
+            each
+            for each in earlier._placed
+            if each.position < len(transcript) and transcript[each.position].get("role") != "user"
+        ]
+        has_shrunk = len(transcript) < earlier._length  # by `/undo`, or a compression between the turns
+        if mode.has_bound_reasoning(request) and not has_shrunk:
+            self._placed = answered
+        self._prefix_has_changed = has_shrunk and bool(earlier._placed)
+        self._stale_thinking = set(earlier._stale_thinking)
 
     def _place(self, mode: ApiMode, request: Request, state: Checkpoint | None) -> None:
         """What has lost its place is dropped, unless it is still needed. What is due goes at the end."""

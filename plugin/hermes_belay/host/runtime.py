@@ -11,13 +11,14 @@ from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..settings import Configured, parse_settings, settings_in
+from ..settings import Configured
 from ..store import turns
 from ..store.held import HoldFolder
 from ..store.liveness import LifeSign
 from ..store.writer import Store
 from . import hermes, private
 from .alerts import Alerts
+from .live_settings import LiveSettings
 from .money.ledger import Ledger
 from .money.pricing import Pricing
 from .money.side_calls import SideCalls
@@ -64,6 +65,7 @@ class Runtime:
         self.side_calls = SideCalls()
         self.requests = Requests(self.store, self.ledger)
         self.alerts = Alerts(lambda error: self.fault("alerts.target", error))
+        self._settings = LiveSettings(self.alerts)
         self.outbox = Outbox(self.in_background, lambda error: self.fault("posting", error))
         self.board = Board(self.requests, self.in_background, self.guard)
         self.turns: dict[str, Turn] = {}
@@ -99,12 +101,9 @@ class Runtime:
         return next((turn for turn in reversed(self.running_turns()) if turn.task_id == task_id), None)
 
     def configured(self) -> Configured:
-        configured = Configured()
         with self.guard("reading the settings"):
-            configured = parse_settings(settings_in(hermes.config()))
-        for warning in configured.warnings:
-            self.warn_once(warning)
-        return configured
+            self._settings.refresh()
+        return self._settings.in_force
 
     def warn_once(self, warning: str) -> None:
         if warning not in self._warned:
@@ -158,7 +157,10 @@ class Runtime:
                 "faults": sum(list(self._faults.values())),
             }
             try:
-                self._life_sign.show(row | {"store_trouble": self.store.trouble, "hold": self.hold.report})
+                billed = {"billed_models": sorted(self.pricing.billed_models)}
+                self._life_sign.show(
+                    row | billed | {"store_trouble": self.store.trouble, "hold": self.hold.report}
+                )
             except OSError as error:
                 self.warn_once(f"doctor will not see this process: {error}")
             is_news = (row, self.store.connections) != self._announced

@@ -148,7 +148,10 @@ def _prompt(runtime: Runtime, place: Place, settings: Settings, cause: Cause) ->
     observes = settings.mode == Mode.OBSERVE
     is_untouched = observes and runtime.store.attempt(turns.were_only_observed, place.session_id)
     # A phase's opening message has the saved state.
-    return Prompt(observes=observes, prefix_has_changed=not is_untouched, shows_state=cause != Cause.PHASE)
+    shows_state, after = cause != Cause.PHASE, runtime.prompts.get(place.session_id)
+    return Prompt(
+        observes=observes, prefix_has_changed=not is_untouched, shows_state=shows_state, after=after
+    )
 
 
 def _configured_allowance(place: Place) -> int | None:

@@ -1,6 +1,7 @@
 """Lists the living processes that have the plugin loaded, and what each found out about its Hermes."""
 
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ class LoadedPlugin(NamedTuple):
     faults: int
     store_trouble: str | None = None
     """Why it cannot write the store at present."""
+    billed_models: Sequence[str] = ()
+    """Their responses have said what they cost."""
 
 
 def loaded_plugins(db: sqlite3.Connection | None, root_home: Path) -> list[LoadedPlugin]:

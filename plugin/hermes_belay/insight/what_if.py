@@ -66,13 +66,13 @@ def with_overrides(configured: Configured, assignments: Sequence[str]) -> Config
         else:
             written[key] = value.strip("[]")
     given = parse_settings(written)
-    if given.warnings:
-        raise BadInput(f"--set: {given.warnings[0].replace(' and is ignored', '').partition('; using')[0]}")
+    if given.doubts:
+        raise BadInput(f"--set: {given.doubts[0].fault}")
     platforms = {
         name: configured.platforms.get(name, {}) | given.general | given.platforms.get(name, {})
         for name in configured.platforms | given.platforms
     }
-    return Configured(configured.general | given.general, platforms, configured.warnings)
+    return Configured(configured.general | given.general, platforms, configured.doubts)
 
 
 def replay_run(run: Run, settings: Settings, allowance: int | None) -> ReplayedRun:

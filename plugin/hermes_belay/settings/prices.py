@@ -6,6 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from . import values
+from .doubts import Doubt
+
+_CACHE_SHARES = {"cache_read": 0.1, "cache_write": 1.25}
+"""Of the input price, where none is given. These are Anthropic's; most current models read at a tenth."""
 
 
 class Price(NamedTuple):
@@ -17,7 +21,7 @@ class Price(NamedTuple):
     cache_write: float | None
 
 
-def read_prices(written: Mapping[str, object], prefix: str, warnings: list[str]) -> dict[str, Price]:
+def read_prices(written: Mapping[str, object], prefix: str, doubts: list[Doubt]) -> dict[str, Price]:
     """A model with any doubtful figure gets no price, since a wrong one would look as good as a right one."""
     models: dict[str, dict[str, object]] = {}
     for name, value in _dotted(written):
@@ -32,7 +36,7 @@ def read_prices(written: Mapping[str, object], prefix: str, warnings: list[str])
         try:
             prices[model] = _price(figures)
         except ValueError as fault:
-            warnings.append(f"{prefix}prices.{model}{fault}; using Hermes's price, if it has one")
+            doubts.append(Doubt(f"{prefix}prices.{model}{fault}", (f"{prefix}prices.{model}",)))
     return prices
 
 
@@ -58,13 +62,13 @@ def _dotted(section: Mapping[str, object]) -> Iterator[tuple[str, object]]:
 
 def _price(figures: Mapping[str, object]) -> Price:
     if "," in figures:
-        raise ValueError(" has a number with a comma, which between braces ends the value; write 0.5")
+        raise ValueError(" has a number with a comma, which between braces ends the value (write 0.5)")
     read = {}
     for kind, value in figures.items():
         if kind not in Price._fields:
             close = difflib.get_close_matches(kind.lower().partition(":")[0], Price._fields, n=1)
             shape = " must look like {input: 3, output: 15}"
-            raise ValueError(f".{kind} is not a price; did you mean {close[0]}?" if close else shape)
+            raise ValueError(f".{kind} is not a price (did you mean {close[0]}?)" if close else shape)
         try:
             if value is not None and value != "":
                 read[kind] = values.price(value)
@@ -72,4 +76,4 @@ def _price(figures: Mapping[str, object]) -> Price:
             raise ValueError(f".{kind} is {reprlib.repr(value)} but must be {expected}") from None
     if missing := [kind for kind in ("input", "output") if kind not in read]:
         raise ValueError(f" has no {missing[0]}")
-    return Price(**(dict.fromkeys(("cache_read", "cache_write"), read["input"]) | read))
+    return Price(**({kind: round(share * read["input"], 9) for kind, share in _CACHE_SHARES.items()} | read))

@@ -55,7 +55,7 @@ class Limits:
     max_model_calls: int = _setting(600, values.large_count(10))
     max_tool_calls: int = _setting(1500, values.large_count(10))
     max_tokens: int = _setting(0, values.large_count(1000))
-    max_minutes: float = _setting(180.0, values.amount)
+    max_minutes: float = _setting(180.0, values.duration("minutes"))
     max_subagents: int = _setting(20, values.count)
     max_phases: int = _setting(8, values.count)
     max_cost: float = _setting(0.0, values.dollars)
@@ -77,7 +77,7 @@ class Daily:
 @dataclass(frozen=True)
 class Delegate:
     kanban_profile: str | None = _setting(None, values.profile_name)
-    max_minutes: float = _setting(60.0, values.amount)
+    max_minutes: float = _setting(60.0, values.duration("minutes"))
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Settings:
     request: Limits = field(default_factory=Limits)
     delegate: Delegate = field(default_factory=Delegate)
     alerts: Alerts = field(default_factory=Alerts)
-    retention_days: float = _setting(90.0, values.amount)
+    retention_days: float = _setting(90.0, values.duration("days"))
     daily: Daily = field(default_factory=Daily)
     prices: Mapping[str, Price] = field(default_factory=dict, hash=False)
     """By the model's name in lower case. Each is a setting of its own, `prices.MODEL`."""

@@ -15,6 +15,30 @@ _LARGEST = 10**15
 _DOLLAR_SIGN = re.compile(r"^(?:us ?)?\$ ?|^usd ?| ?(?:\$|usd|(?:us )?dollars?)$")
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:([,.'\u2019\s])\d{3})(?:\2\d{3})*)(?!\2)[.,](\d\d?)")
 _CHEAPEST_PRICE = 0.0005
+_MULTIPLES = {
+    "k": 10**3,
+    "thousand": 10**3,
+    "m": 10**6,
+    "mio": 10**6,
+    "million": 10**6,
+    "b": 10**9,
+    "bn": 10**9,
+    "billion": 10**9,
+}
+_MULTIPLE = re.compile(rf"(\d.*?) ?({'|'.join(_MULTIPLES)})")
+_COUNTED = re.compile(r"(?<=[\w.]) +(?:(?:model |tool )?calls?|tokens?|steps?|phases?|subagents?)$")
+_SECONDS_IN = {
+    name: seconds
+    for names, seconds in (
+        ("s sec secs second seconds", 1),
+        ("m min mins minute minutes", 60),
+        ("h hr hrs hour hours", 3600),
+        ("d day days", 86_400),
+        ("w week weeks", 7 * 86_400),
+    )
+    for name in names.split()
+}
+_SPAN = re.compile(r"(\d[\d.,]*) ?([a-z]+) ?")
 
 
 def amount(value: object) -> float:
@@ -32,8 +56,35 @@ def amount(value: object) -> float:
     return int(number) if number.is_integer() else number
 
 
+def _multiplied(value: object) -> float:
+    """Reads `60k` and `1.5 million` too."""
+    if not (found := _MULTIPLE.fullmatch(_folded(value))):
+        return amount(value)
+    return amount(round(amount(_with_point(found[1])) * _MULTIPLES[found[2]], 6))
+
+
+def duration(unit: str) -> Callable[[object], float]:
+    """A plain number is so many of `unit`. In a count of days, `3m` could be months, so it is refused."""
+
+    def read(value: object) -> float:
+        spans = _SPAN.findall(text := _folded(value))
+        try:
+            if not spans or _SPAN.sub("", text) or any(name not in _SECONDS_IN for _, name in spans):
+                return amount(value)
+            if unit == "days" and any(name == "m" for _, name in spans):
+                raise ValueError
+            seconds = sum(amount(_with_point(number)) * _SECONDS_IN[name] for number, name in spans)
+            return amount(seconds / _SECONDS_IN[unit])
+        except ValueError:
+            raise ValueError(
+                f"a number of {unit}, such as 90 or {'2w' if unit == 'days' else '2h'}"
+            ) from None
+
+    return read
+
+
 def count(value: object) -> int:
-    number = amount(value)
+    number = _multiplied(_COUNTED.sub("", value.lower()) if isinstance(value, str) else value)
     if not isinstance(number, int):
         raise ValueError("a whole number")
     return number
@@ -55,7 +106,7 @@ def dollars(value: object) -> float:
     if grouped := _GROUPED.fullmatch(text):
         return float(re.sub(r"\D", "", grouped[1]) + "." + grouped[3])
     try:
-        return amount(text if isinstance(value, str) else value)
+        return _multiplied(text if isinstance(value, str) else value)
     except ValueError:
         raise ValueError("US dollars, such as 5.50 or 1500") from None
 
@@ -73,8 +124,11 @@ def price(value: object) -> float:
 
 
 def _without_dollar_sign(value: object) -> str:
+    return _with_point(_DOLLAR_SIGN.sub("", " ".join(_folded(value).split())))
+
+
+def _with_point(text: str) -> str:
     """A comma that cannot be a thousands separator becomes a point."""
-    text = _DOLLAR_SIGN.sub("", " ".join(_folded(value).split()))
     return text.replace(",", ".") if re.fullmatch(r"0,\d+|\d+,(?!\d{3}$)\d+", text) else text
 
 

@@ -35,7 +35,7 @@ def system_rule(turn: Situation) -> str:
 
 def note(parts: Sequence[str], turn: Situation) -> str:
     standing = f" Steps used in this turn: {turn.used} of {turn.allowance}." if turn.allowance else ""
-    return f"[belay] {' '.join(parts)}{standing}"
+    return f"[belay] {' '.join(parts)}{standing} This note lapses when the turn ends."
 
 
 def refusal(objection: str) -> str:
@@ -58,7 +58,7 @@ def saved_state(checkpoint: Checkpoint) -> str:
 
 
 def reminder(checkpoint: Checkpoint) -> str:
-    return f"[belay] {saved_state(checkpoint)}"
+    return f"[belay] As of this message: {saved_state(checkpoint)}"
 
 
 def phase_opening(number: int, nonce: str, checkpoint: Checkpoint) -> str:

@@ -28,6 +28,10 @@ class Reply:
     """The server sets it, to bind `reasoning` to all that the request held."""
     cached: int = 0
     """So many of the input tokens are reported as read from the cache."""
+    thinking_tokens: int = 0
+    """On Gemini, so many of the tokens are reported as thoughts."""
+    bill: dict[str, Any] = field(default_factory=dict, hash=False)
+    """More fields for the usage in OpenAI's two APIs, such as OpenRouter's `cost`."""
 
     def after(self, release: threading.Event) -> "Reply":
         """The same reply, held back until the event is set."""

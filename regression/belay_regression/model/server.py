@@ -72,7 +72,7 @@ class ModelServer:
 
     async def _handle(self, wire: Wire, request: web.Request) -> web.StreamResponse:
         raw = await request.read()
-        call = wire.read(json.loads(raw))
+        call = wire.read(json.loads(raw) | dict(request.match_info))
         self.calls.append(call)
         reply = call.reply = self._reply_to(wire, call)
         while reply.release and not reply.release.is_set() and request.transport:

@@ -1,5 +1,7 @@
 """The same behaviour in each API mode, streamed or not. The scripted server rejects invalid transcripts."""
 
+from dataclasses import replace
+
 import pytest
 from tests.plugin.gateway.support import (
     NOTE,
@@ -14,7 +16,8 @@ from tests.plugin.gateway.support import (
 )
 
 from belay_regression.incidents import searcher
-from belay_regression.model import ApiMode, Purpose, fail, provider_config, say
+from belay_regression.model import ApiMode, Purpose, fail, provider_config, say, think, together
+from belay_regression.model.wire.gemini import GEMINI_PATH
 
 
 @pytest.fixture(
@@ -100,9 +103,41 @@ def test_a_later_phase_only_grows_while_the_cache_markers_move(bot):
     speak_to(bot, ApiMode.ANTHROPIC, "claude-opus-5-5")
     thread = bot.mention("Work.", [work(), checkpoint("yield"), *working(4), say("Finished.")])
     thread.wait_for("Finished.")
-    second_phase = thread.model.steps[2:]
-    assert_only_grows(second_phase)
-    assert [sends_thinking(call) for call in second_phase] == [False, True, True, True, True]
+    assert_only_grows(thread.model.steps)
+    # Hermes sends only the last message's thinking, and the milestone has none.
+    assert [sends_thinking(call) for call in thread.model.steps[2:]] == [False, True, True, True, True]
+
+
+@pytest.mark.parametrize("mode", [ApiMode.ANTHROPIC, ApiMode.RESPONSES])
+def test_a_note_that_reasoning_is_bound_to_stays_in_later_turns(bot, mode):
+    speak_to(bot, mode, "claude-opus-5-5" if mode == ApiMode.ANTHROPIC else "scripted")
+    bot.configure(settings(checkpoint={"streak": 2}))
+    phase = [checkpoint("yield"), work()] * (mode == ApiMode.RESPONSES)
+    script = [*working(2), *phase, checkpoint("finish", remaining=[]), say("Finished.")]
+    thread = bot.mention("Work.", [together(think(f"Thought {n}."), each) for n, each in enumerate(script)])
+    thread.wait_for("Finished.")
+    thread.wait_idle()
+    steps = thread.model.steps
+    thread.reply("Thanks.", [say("You are welcome.")])
+    thread.wait_for("You are welcome.")
+    last = thread.model.steps[-1]
+    assert_only_grows([*steps, last])
+    assert "Call checkpoint now" in last.text
+    assert f"Thought {len(script) - 1}." in str(last.body)
+
+
+def test_native_gemini_gets_its_note_apart_from_the_result_and_its_thinking_is_charged(bot):
+    model = {"provider": "gemini", "default": "gemini-3-pro", "base_url": bot.sandbox.model_url + GEMINI_PATH}
+    bot.home.set_env(GEMINI_API_KEY="scripted-key", GEMINI_BASE_URL=model["base_url"])
+    bot.configure({"model": model, "auxiliary": {"title_generation": {"enabled": False}}})
+    bot.configure(settings(checkpoint={"streak": 2}, prices={"gemini-3-pro": {"input": 0, "output": 10}}))
+    answer = replace(say("Finished.").costing(20_000), thinking_tokens=5000)
+    thread = bot.mention("Work.", [*working(2), checkpoint("finish", remaining=[]), answer])
+    assert thread.answer() == "Finished."
+    assert exits_of(thread) == ["answered"]
+    [part] = thread.model.steps[2].body["contents"][-1]["parts"]
+    assert "Call checkpoint now" in part["text"]
+    assert request_of(thread)["dollars"] == pytest.approx(0.0504, abs=0.0003)
 
 
 def test_the_saved_state_stays_after_a_compression(bot):

@@ -3,6 +3,7 @@
 import signal
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from tests.in_process import belay
@@ -82,6 +83,52 @@ def test_cost_is_exact_over_phases_a_subagent_and_a_restart(bot, release):
         return shown(thread)["cost"] == pytest.approx(answered / 10, abs=0.004)
 
     bot.wait_until(is_exact, "the cost of every response", timeout=30)
+
+
+@pytest.mark.parametrize(
+    ("bill", "prices", "cost"),
+    [
+        ({"cost": 0.42}, PRICES, 0.42),
+        ({"cost": 0.42, "cost_details": {"upstream_inference_cost": 0.42}}, {}, 0.42),
+        ({"cost": 0.02, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.4}}, {}, 0.42),
+        ({"cost": 0, "is_byok": True}, PRICES, 0.1),
+        ({"cost": 0}, PRICES, 0.1),
+        ({"cost": -1}, PRICES, 0.1),
+        ({"cost": {"total_cost": 0.42}}, {}, 0.42),
+        ({"cost_in_usd_ticks": 4_200_000_000}, {}, 0.42),
+    ],
+)
+@pytest.mark.one_hermes
+def test_what_the_provider_billed_counts_before_any_price(bot, bill, prices, cost):
+    bot.configure(settings(prices=prices))
+    thread = bot.mention("Work.", [replace(dime(say("Done.")), bill=bill)])
+    assert shown(thread)["cost"] == pytest.approx(cost, abs=0.001)
+
+
+def test_cache_reads_without_a_price_of_their_own_cost_a_tenth(bot):
+    bot.configure(settings(prices={"scripted": {"input": 1, "output": 0}}))
+    thread = bot.mention("Work.", [dime(say("Done."), cached=90_000)])
+    assert shown(thread)["cost"] == pytest.approx(0.01 + 0.009, abs=0.001)
+
+
+@pytest.mark.one_hermes
+def test_a_mistyped_limit_stays_as_it_was_over_a_restart_and_is_told_once(sandbox):
+    sandbox.home.configure(settings(prices=PRICES, request={"max_cost": 0.2}))
+    sandbox.offer_tool("find_page", lambda arguments: [{"text": arguments["query"][::-1]}])
+    bot = sandbox.start()
+    wait_settled(bot.mention("Hello?", [say("Hello.")]))
+
+    def told():
+        return [post.text for post in bot.slack.posts(HOME_CHANNEL) if "config.yaml" in post.text]
+
+    bot.configure(settings(mode="strict", request={"max_cost": "20 cents"}))
+    bot.mention("Work.", spending).wait_for("$0.20")
+    bot.wait_until(told, "the operator to be told")
+    bot.restart()
+    bot.mention("Work.", spending).wait_for("$0.20")
+    [text] = told()
+    assert "request.max_cost: 0.2" in text
+    assert len(alerts(bot, "In config.yaml")) == 2, "one for each mistake, and none after the restart"
 
 
 def test_prices_come_from_the_endpoint(sandbox):

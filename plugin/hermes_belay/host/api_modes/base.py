@@ -73,6 +73,10 @@ class ApiMode(ABC):
         """The signatures name the thinking blocks that hold only while all before them is unchanged."""
         return set()
 
+    def has_bound_reasoning(self, request: Request) -> bool:
+        """Whether the model would lose some of its reasoning if an earlier message were taken out."""
+        return bool(self.thinking_in(request))
+
     def without_thinking(self, request: Request, signatures: Collection[str]) -> Request:
         return request
 

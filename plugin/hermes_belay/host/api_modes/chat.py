@@ -8,7 +8,9 @@ from typing import Any
 
 from .base import ApiMode, Request, is_early_claude, signature_of
 
-_MISTRAL = re.compile("stral|[mp]ixtral", re.I)
+# Mistral's models refuse a user's message straight after a tool's. For Gemini, Hermes fuses the two into one
+# content, which Gemini 3 answers with nothing.
+_NEEDS_A_TURN_BETWEEN = re.compile("stral|[mp]ixtral|gemini", re.I)
 _PREPARED = "_moa_prepared_request"
 
 
@@ -25,8 +27,7 @@ class ChatCompletions(ApiMode):
 
     def with_data(self, request: Request, text: str) -> Request:
         messages = request["messages"]
-        if messages[-1].get("role") == "tool" and _MISTRAL.search(request.get("model", "")):
-            # These models refuse a user's message straight after a tool's.
+        if messages[-1].get("role") == "tool" and _NEEDS_A_TURN_BETWEEN.search(request.get("model", "")):
             request = request | {"messages": [*messages, {"role": "assistant", "content": "Noted."}]}
         return super().with_data(request, text)
 

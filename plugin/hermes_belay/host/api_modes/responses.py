@@ -24,6 +24,10 @@ class Responses(ApiMode):
             model, "", type="function_call", call_id=call_id, name=tool, arguments=json.dumps(arguments)
         )
 
+    def has_bound_reasoning(self, request: Request) -> bool:
+        """OpenAI drops a reasoning item whose prefix has changed, so we need strip none."""
+        return any(item.get("type") == "reasoning" for item in request["input"])
+
     def with_data(self, request: Request, text: str) -> Request:
         """The text is an item of its own. Hermes lets through no other role for it than the user's."""
         return request | {"input": [*request["input"], {"role": "user", "content": text}]}

@@ -18,6 +18,7 @@ from ..turn import Ending, Turn
 from .ledger import Account, Terms
 from .pricing import Route
 from .side_calls import route_like
+from .usage import Usage, usage_of
 
 Send = Callable[[Request], object]
 
@@ -41,7 +42,7 @@ def metered(runtime: Runtime, turn: Turn, call: ModelCall, send: Send) -> Send:
             _warn(runtime, turn)
         response = send(request)
         with runtime.guard("pricing a step"):
-            _charge(runtime, turn, route, _tokens(call, response))
+            _charge(runtime, turn, route, usage_of(response, call.provider, call.api_mode))
         return response
 
     return send_and_charge
@@ -64,7 +65,7 @@ def metered_without_turn(runtime: Runtime, call: ModelCall, mode: ApiMode | None
         response = send(request)
         with runtime.guard("pricing a step"):
             if account:
-                _charge_day(runtime, account, route, _tokens(call, response))
+                _charge_day(runtime, account, route, usage_of(response, call.provider, call.api_mode))
         return response
 
     return send_and_charge
@@ -79,17 +80,17 @@ def on_side_call(runtime: Runtime, call: SideCall) -> None:
     route = route_like(route, watch.route) if watch else route
     if turn := runtime.turns.get(call.turn_id) or (watch.turn if watch else None):
         runtime.pricing.prepare(route, _prices(turn))
-        _charge(runtime, turn, route, tokens)
+        _charge(runtime, turn, route, Usage(tokens))
     else:
         account = _account_without_turn(runtime, call.session_id, call.platform)
         runtime.pricing.prepare(route, account.terms.prices)
-        _charge_day(runtime, account, route, tokens)
+        _charge_day(runtime, account, route, Usage(tokens))
 
 
 def count_side_calls(runtime: Runtime) -> None:
     for turn, route, tokens in runtime.side_calls.take_new(runtime.turns):
         runtime.pricing.prepare(route, _prices(turn))
-        _charge(runtime, turn, route, tokens)
+        _charge(runtime, turn, route, Usage(tokens))
 
 
 def decline(runtime: Runtime, turn: Turn, call: ModelCall, stop: Stop) -> bool:
@@ -114,7 +115,7 @@ def decline(runtime: Runtime, turn: Turn, call: ModelCall, stop: Stop) -> bool:
     return True
 
 
-def _charge(runtime: Runtime, turn: Turn, route: Route, tokens: Tokens) -> None:
+def _charge(runtime: Runtime, turn: Turn, route: Route, usage: Usage) -> None:
     request = turn.request
 
     def add(cost: Cost, is_unknown: bool) -> None:
@@ -131,14 +132,14 @@ def _charge(runtime: Runtime, turn: Turn, route: Route, tokens: Tokens) -> None:
             if turn.id not in request.members:
                 request.sync()
 
-    runtime.pricing.charge(route, tokens, _prices(turn), add)
+    runtime.pricing.charge(route, usage, _prices(turn), add)
 
 
-def _charge_day(runtime: Runtime, account: Account, route: Route, tokens: Tokens) -> None:
+def _charge_day(runtime: Runtime, account: Account, route: Route, usage: Usage) -> None:
     def add(cost: Cost, _is_unknown: bool) -> None:
         runtime.store.attempt(runtime.ledger.add(account, Used(dollars=cost.dollars)))
 
-    runtime.pricing.charge(route, tokens, account.terms.prices, add)
+    runtime.pricing.charge(route, usage, account.terms.prices, add)
 
 
 def _account_without_turn(runtime: Runtime, session_id: str, platform: str) -> Account:
@@ -190,9 +191,3 @@ def _prices(turn: Turn) -> dict[str, Price]:
 
 def _route(call: ModelCall | SideCall) -> Route:
     return Route(str(call.model), str(call.provider), str(call.base_url))
-
-
-def _tokens(call: ModelCall, response: object) -> Tokens:
-    usage = hermes.usage_of(response, call.provider, call.api_mode)
-    counts = usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
-    return Tokens(*[max(0, count) for count in counts])

@@ -1,4 +1,4 @@
-"""Turns a call's tokens into its cost. A price may come from the network, so no step waits for one."""
+"""Turns a call's usage into its cost. A price may come from the network, so no step waits for one."""
 
 import threading
 import time
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ...policy.cost import INCLUDED, UNPRICED, Cost, Tokens, cost_of
 from ...settings import Price, price_of
 from .. import hermes
+from .usage import Usage
 
 _FRESH_SECONDS = 300
 
@@ -29,6 +30,8 @@ class _Rates(NamedTuple):
 class Pricing:
     def __init__(self, in_background: Callable[[str, Callable[[], None]], None]) -> None:
         self._in_background = in_background
+        self.billed_models: set[str] = set()
+        """Their responses have said what they cost, so `doctor` need find no price for them."""
         self._lock = threading.Lock()
         self._rates: dict[Route, _Rates] = {}
         self._asked_at: dict[Route, float] = {}
@@ -47,16 +50,20 @@ class Pricing:
         self._in_background("pricing", lambda: self._look_up(route, api_key))
 
     def charge(
-        self, route: Route, tokens: Tokens, prices: Mapping[str, Price], add: Callable[[Cost, bool], None]
+        self, route: Route, usage: Usage, prices: Mapping[str, Price], add: Callable[[Cost, bool], None]
     ) -> None:
         """`add` is given the cost, and whether it is unknown for good. It may be given a correction later."""
 
         def settle(cost: Cost, correction: int = 0) -> None:
             add(cost + Cost(unpriced_calls=correction), bool(cost.unpriced_calls))
 
+        (tokens, billed), price = usage, price_of(route.model, prices)
         if hermes.is_subscription(*route):
             settle(INCLUDED)
-        elif price := price_of(route.model, prices):
+        elif billed is not None and (billed or not price):  # a proxy that knows no price reports 0
+            self.billed_models.add(route.model)
+            settle(Cost(billed, priced_calls=1))
+        elif price:
             settle(cost_of(tokens, price))
         elif route in self._rates or route not in self._waiting:
             settle(self._cost(route, tokens))

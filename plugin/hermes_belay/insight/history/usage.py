@@ -62,13 +62,13 @@ def _rows(
 def _usage(
     prices: Mapping[str, Price], model: Any, provider: Any, status: Any, calls: int, *figures: Any
 ) -> Usage:
-    """Hermes stores a cost that it does not know as 0."""
+    """Hermes stores a cost that it does not know as 0. What was billed counts before any price."""
     tokens, dollars = Tokens(*figures[:4]), figures[5] or figures[4]
     if not (calls or any(figures)):
         return Usage()
     if not dollars and (status == "included" or provider == _SUBSCRIPTION):
         cost = INCLUDED
-    elif prices and any(tokens) and (price := price_of(str(model), prices)):
+    elif not figures[5] and prices and any(tokens) and (price := price_of(str(model), prices)):
         cost = cost_of(tokens, price)
     elif dollars or status in ("estimated", "actual"):
         cost = Cost(dollars, priced_calls=1, unpriced_calls=int(status == "unknown"))

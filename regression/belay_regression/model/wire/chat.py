@@ -44,7 +44,7 @@ class ChatCompletions:
         if reply.tools:
             message["tool_calls"] = [_tool_call(tool) for tool in reply.tools]
         choice = {"index": 0, "message": message, "finish_reason": _finish_reason(reply)}
-        return {**_envelope("chat.completion"), "choices": [choice], "usage": _usage(usage)}
+        return {**_envelope("chat.completion"), "choices": [choice], "usage": _usage(usage) | reply.bill}
 
     def stream(self, reply: Reply, usage: Usage) -> Iterator[str]:
         deltas: list[Json] = [{"role": "assistant"}]
@@ -53,7 +53,7 @@ class ChatCompletions:
         deltas += [{"tool_calls": [{"index": at, **_tool_call(tool)}]} for at, tool in enumerate(reply.tools)]
         chunks: list[Json] = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": _finish_reason(reply)}]})
-        chunks.append({"choices": [], "usage": _usage(usage)})
+        chunks.append({"choices": [], "usage": _usage(usage) | reply.bill})
         envelope = _envelope("chat.completion.chunk")
         for chunk in chunks:
             yield f"data: {json.dumps({**envelope, **chunk})}\n\n"

@@ -42,6 +42,7 @@ class Responses:
                 "input_tokens_details": {"cached_tokens": usage.cached_tokens},
                 "output_tokens": usage.output_tokens,
                 "total_tokens": usage.total_tokens,
+                **reply.bill,
             },
         }
 

@@ -33,6 +33,7 @@ sys.addaudithook(stay_offline)
 result = [answer(*each) for each in argument]
 """
 _MISSED = "Its calls count as nothing, so the limit would never be reached."
+_EXAMPLE = "{input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}"
 _HEADROOM = 2
 # A limit that is drawn from a quiet day or two would stop the bot on an ordinary one.
 _FEWEST_DAYS = 7
@@ -72,7 +73,7 @@ def _countable(bot: CheckedProfile, models: list[_Model], prices: Mapping[str, P
     latest = bot.history.cost_statuses if bot.history else {}
     for model, answer in zip(models, answers, strict=True):
         named, seen = f"{model.name} ({model.key})", latest.get(model.name.rpartition("/")[2].lower())
-        fix = f"Set its price under {SETTINGS_KEY}.prices, as in {model.name}: {{input: 3, output: 15}}."
+        fix = f"Set its prices under {SETTINGS_KEY}.prices, as in {model.name}: {_EXAMPLE}."
         if model.is_unseen:
             message = f"A limit on money is set, and Hermes shows no plugin what {named} uses."
             yield Finding(
@@ -83,6 +84,8 @@ def _countable(bot: CheckedProfile, models: list[_Model], prices: Mapping[str, P
             yield Finding(
                 "money-limit", Severity.WARNING, message, _MISSED, "Limit daily.max_model_calls too."
             )
+        elif any(model.name in each.billed_models for each in bot.processes or ()):
+            yield Passed("money-limit", f"The provider says what each call to {named} costs.")
         elif price_of(model.name, prices) or seen in ("estimated", "actual") or answer == "estimated":
             yield Passed("money-limit", f"The cost of {named} can be counted.")
         elif answer == "online" and not seen:

@@ -10,7 +10,7 @@ from hermes_belay.settings import Mode, is_switched_on
 
 
 def spelling(bot: CheckedProfile) -> Results:
-    for what, fix in mistakes_in(bot.profile.config_path, bot.config):
+    for what, fix in mistakes_in(bot.profile.config_path, bot.config, bot.configured):
         severity = Severity.ERROR if "max_cost" in what else Severity.WARNING  # the default is no limit
         yield Finding("setting", severity, what, "What applies may not be what you meant.", fix)
 
