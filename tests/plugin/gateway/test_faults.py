@@ -195,6 +195,7 @@ def stopped_while_starting(bot, sabotage, script, command="!stop"):
 
 @pytest.mark.parametrize("command", ["!stop", "!new"])
 def test_a_turn_that_was_stopped_while_hermes_built_its_agent_does_nothing(bot, sabotage, command):
+    bot.slack.scopes.add("reactions:write")
     thread = stopped_while_starting(bot, sabotage, [checkpoint("yield"), say("Deployed.")], command)
 
     assert_nothing_follows(thread)
