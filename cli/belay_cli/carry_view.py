@@ -71,10 +71,10 @@ def _show_commit(commit: "CarriedCommit") -> None:
     for warning in commit.warnings:
         say(f"  warning: {warning}", "yellow")
     for number, collision in enumerate(commit.collisions):
-        _show_collision(collision, with_sides=number < _MOST_COLLISIONS)
+        show_collision(collision, with_sides=number < _MOST_COLLISIONS)
 
 
-def _show_collision(collision: "Collision", *, with_sides: bool) -> None:
+def show_collision(collision: "Collision", *, with_sides: bool) -> None:
     place = f"{collision.path}:{collision.line}" if collision.line else collision.path
     say(f"  conflict in {place}: {collision.reason}", "red")
     for upstream_commit in collision.upstream_commits:

@@ -1,18 +1,16 @@
 """Turns the `upgrade` options, and the operator's answers, into what the library takes."""
 
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 
-import typer
-
-from belay_cli import carry_view, output
+from belay_cli import output
+from belay_cli.gate_request import parse_waivers
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import find_install, root_home
 from belay_upgrade.install.version import source_version
 from belay_upgrade.operations import Switching
 from belay_upgrade.services import KINDS, Commands
-from belay_upgrade.staging.stage import Choices
+from belay_upgrade.staging.stage import Choices, Run
 from belay_upgrade.staging.steps import require_checkout
 from belay_upgrade.switch.fleet import Control
 from belay_upgrade.switch.journal import Phase
@@ -32,8 +30,25 @@ def checkout_of(home: Path, checkout: Path | None, python: Path | None) -> Path:
         raise
 
 
-def choices(accept_defaults: list[str] | None, slack_teams: list[str] | None, skip_node: bool) -> Choices:
-    return Choices(tuple(sorted(set(accept_defaults or ()))), parse_teams(slack_teams or ()), skip_node)
+def choices(
+    accept_defaults: list[str] | None,
+    accept_losses: list[str] | None,
+    slack_teams: list[str] | None,
+    skip_node: bool,
+) -> Choices:
+    defaults, losses = (tuple(sorted({*names})) for names in (accept_defaults or (), accept_losses or ()))
+    if not all(name.strip("/ ") for name in losses):
+        raise BadInput("--accept-loss needs the name of a setting or a file; `upgrade status` lists them")
+    return Choices(defaults, parse_teams(slack_teams or ()), skip_node, losses)
+
+
+def run_with(control: Control, timeouts: Timeouts, waivers: list[str] | None) -> Run:
+    commands = (control.commands.stop_command, control.commands.start_command) if control.commands else None
+    return Run(control.kind, commands, timeouts, parse_waivers(waivers or ()))
+
+
+def control_of(run: Run) -> Control:
+    return Control(run.service, Commands(*run.commands) if run.commands else None)
 
 
 def control(kind: str | None, stop_command: str | None, start_command: str | None) -> Control:
@@ -48,9 +63,14 @@ def control(kind: str | None, stop_command: str | None, start_command: str | Non
 
 def switching(control: Control, timeouts: Timeouts, *, yes: bool, accept_adapted: bool = True) -> Switching:
     def agree(proposal: Proposal) -> None:
-        if proposal.journal.phase is Phase.CUTTING_OVER and not accept_adapted:
-            _accept_adapted(proposal, may_ask=not yes)
+        """The screen names the adapted commits, so an answer at the terminal accepts them too."""
+        adapted = proposal.stage.carry.adapted if proposal.journal.phase is Phase.CUTTING_OVER else []
         output.confirm(proposal.describe(), yes=yes)
+        if adapted and yes and not accept_adapted:
+            raise NeedsOperator(
+                f"--yes does not accept {output.counted(len(adapted), 'adapted commit')}, and nothing was "
+                f"changed; read {proposal.stage.diffs}, then add --accept-adapted"
+            )
 
     return Switching(agree, control, timeouts)
 
@@ -59,16 +79,3 @@ def require_a_way_to_ask(*, yes: bool) -> None:
     """`run` would otherwise find out only after staging and gating."""
     if not (yes or sys.stdin.isatty()):
         output.confirm([], yes=False)
-
-
-def _accept_adapted(proposal: Proposal, *, may_ask: bool) -> None:
-    carry = proposal.stage.carry
-    if not carry.adapted:
-        return
-    with redirect_stdout(sys.stderr):
-        carry_view.show_adapted(carry)
-    if not (may_ask and sys.stdin.isatty() and typer.confirm("Accept these adapted commits?", err=True)):
-        raise NeedsOperator(
-            f"{len(carry.adapted)} adapted commit(s) are not accepted; read the diffs above, "
-            "then add --accept-adapted"
-        )

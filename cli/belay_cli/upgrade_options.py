@@ -10,7 +10,16 @@ _CARRY, _STAGE, _SWITCH = "Carrying commits", "Environment and state", "Stopping
 
 
 To = Annotated[str, typer.Option("--to", metavar="REF", help="A Hermes version, tag, branch or commit.")]
+ToOrStaged = Annotated[
+    str | None,
+    typer.Option(
+        "--to", metavar="REF", help="A Hermes version, tag, branch or commit. Default: the staged one."
+    ),
+]
 Picks = Annotated[list[str] | None, in_panel("--pick", _CARRY, "Also carry this commit. Repeatable.", "SHA")]
+NoKnownFixes = Annotated[
+    bool, in_panel("--no-known-fixes", _CARRY, "Leave out upstream's fixes for the release's known faults.")
+]
 WithPatches = Annotated[bool, in_panel("--with-patches", _CARRY, "Also carry hermes-belay's patch series.")]
 IncludeDirty = Annotated[bool, in_panel("--include-dirty", _CARRY, "Carry uncommitted edits as a commit.")]
 ExpectCommits = Annotated[
@@ -28,6 +37,10 @@ AcceptAdapted = Annotated[
 AcceptDefaults = Annotated[
     list[str] | None,
     in_panel("--accept-default", _STAGE, "Take this setting's new default, unpinned. Repeatable.", "KEY"),
+]
+AcceptLosses = Annotated[
+    list[str] | None,
+    in_panel("--accept-loss", _STAGE, "Go on without this setting or file of yours. Repeatable.", "NAME"),
 ]
 SlackTeams = Annotated[
     list[str] | None,

@@ -1,59 +1,79 @@
 """Prints stages, switches and the status, and turns the unfinished ones into exit status 1."""
 
-import json
-from collections import defaultdict
+import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Any
 
 from belay_cli import carry_view, gate_view
-from belay_cli.output import counted, print_table, say
+from belay_cli.output import print_table, say
 from belay_regression.gate.verdict import Finding, Verdict, findings_in
-from belay_upgrade.carry import short
+from belay_upgrade.carry import CarriedCommit, short
 from belay_upgrade.errors import NeedsOperator, cause_and_way_out
-from belay_upgrade.rehearsal import Rehearsal
 from belay_upgrade.staging.commits import findings_of
+from belay_upgrade.staging.review import brief, left_stashes, review
 from belay_upgrade.staging.stage import Stage
+from belay_upgrade.staging.steps import require_nothing_lost
 from belay_upgrade.switch.journal import Phase
 from belay_upgrade.upgrades import Upgrade
 
-_VALUE_CHARACTERS = 40
-_PINNED = "pinned to old"
+_MOST_COLLISIONS = 6
 
 
-def report_stage(stage: Stage, *, as_json: bool, verbose: bool = False) -> dict[str, Any]:
+def report_stage(
+    stage: Stage, *, as_json: bool, verbose: bool = False, goes_on: bool = False
+) -> dict[str, Any]:
+    """If the command `goes_on`, the review is left for the cutover's question."""
     carry, rehearsals = stage.carry, stage.rehearsals or {}
+    state = "conflict" if carry.conflict else "loss" if stage.unaccepted_losses else "staged"
     document = carry.to_json() | {
-        "state": "conflict" if carry.conflict else "staged",
+        "state": state,
         "stage_dir": str(stage.folder),
-        "notes": [*carry.notes, *(stage.build.notes if stage.build else [])],
+        "notes": [*carry.notes, *(stage.build.notes if stage.build else []), *left_stashes(stage.checkout)],
         "profiles": {name: asdict(rehearsal) for name, rehearsal in rehearsals.items()},
+        "losses": [asdict(loss) for loss in stage.losses],
     }
-    if not as_json:
-        _show_stage(stage, verbose=verbose)
+    if verbose and not as_json:
+        _show_everything(stage)
     if carry.conflict:
+        if not (as_json or verbose):
+            _show_conflict(stage, carry.conflict)
         raise NeedsOperator(
             f"{short(carry.conflict.sha)} ({carry.conflict.subject}) conflicts in "
             f"{', '.join(dict.fromkeys(collision.path for collision in carry.conflict.collisions))}; "
             f"resolve it in {carry.clone}, then run `hermes-belay upgrade continue`",
             document,
         )
+    if not as_json and (state == "loss" or not goes_on):
+        say(
+            f"Hermes {carry.from_version} to {carry.to_version} ({short(carry.target)})",
+            "bold",
+        )
+        _show_review(review(stage))
+    try:
+        require_nothing_lost(stage)
+    except NeedsOperator as stop:
+        raise NeedsOperator(str(stop), document) from None
     return document
 
 
 def report_gate(
     verdict: Verdict, earlier: Mapping[str, Any], *, as_json: bool, verbose: bool = False
 ) -> dict[str, Any]:
-    report = verdict.to_json()
-    document = {**earlier, "gate": report, "verdict": report["verdict"], "scenarios": report["scenarios"]}
-    document["commits"] = with_evidence(earlier["commits"], verdict.commits)
-    if not as_json:
+    """A pass is left for the review."""
+    document = {
+        **earlier,
+        "gate": verdict.to_json(),
+        "commits": with_evidence(earlier["commits"], verdict.commits),
+    }
+    if not as_json and (verbose or not verdict.passed):
         gate_view.show(verdict, verbose=verbose)
     if not verdict.passed:
         raise NeedsOperator(
-            "the stage failed the gate, and production is untouched; commit a fix in the staged clone and "
-            f"run `hermes-belay gate`, accept it with {gate_view.waiver_example(verdict)}, "
-            "or drop the stage with `hermes-belay upgrade abort`",
+            f"the stage failed the gate, and production is untouched; commit a fix in {earlier['clone']} and "
+            "run `hermes-belay upgrade continue`, or accept the failure by adding "
+            f"{gate_view.waiver_example(verdict)} to that",
             document | {"state": "gate_failed"},
         )
     return document
@@ -104,7 +124,12 @@ def show_status(status: Mapping[str, Any]) -> None:
             f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"
         )
         say(f"Gateway of profile {gateway['profile']} {gateway['problem'] or healthy}")
-    gate_view.show_commits(findings_in(status))
+    if status["review"]:
+        _show_review(status["review"])
+    else:
+        gate_view.show_commits(findings_in(status))
+        for line in status["left_in_stashes"]:
+            say(line, "yellow")
     refusal, _ = cause_and_way_out(status["obstacle"] or "")  # its way out is the next step
     troubles = {
         "The cutover failed": status["failure"],
@@ -114,56 +139,50 @@ def show_status(status: Mapping[str, Any]) -> None:
     for label, trouble in troubles.items():
         if trouble:
             say(f"{label}: {trouble}", "yellow")
-    if lost := status["left_in_backups"]:
-        say("`hermes update` has taken these commits out, and keeps them for 30 days:", "yellow")
+    if lost := status["missing_commits"]:
+        say("The checkout has lost these commits, as it does in `hermes update`:", "yellow")
         for commit in lost:
             say(f"  {short(commit['sha'])} {commit['subject']}")
-        say("Bring each back with `git cherry-pick` in the checkout.")
+        say("`hermes-belay doctor` gives the command that restores them.")
     say(status["next"])
 
 
-def _show_stage(stage: Stage, *, verbose: bool) -> None:
+def _show_review(lines: Sequence[str]) -> None:
+    for line in lines:
+        say(line, "" if line.startswith(" ") else "bold")
+
+
+def _show_conflict(stage: Stage, commit: CarriedCommit) -> None:
+    report = stage.folder / "conflict.txt"
+    with report.open("w", encoding="utf-8") as file, redirect_stdout(file):
+        carry_view.show(stage.carry)
+    for collision in commit.collisions[:_MOST_COLLISIONS]:
+        carry_view.show_collision(collision, with_sides=False)
+    if more := commit.collisions[_MOST_COLLISIONS:]:
+        say(f"  and {len(more)} more")
+    for warning in commit.warnings:
+        say(f"  warning: {warning}", "yellow")
+    say(f"Both sides of each are in {report}. Production is untouched. Edit the files in this git work tree:")
+    say(f"  cd {shlex.quote(str(stage.clone))}")
+
+
+def _show_everything(stage: Stage) -> None:
     carry_view.show(stage.carry)
+    carry_view.show_adapted(stage.carry)
     if stage.build:
         carry_view.show_range_diff(stage.carry)
-        for note in stage.build.notes:
-            say(note)
     for name, rehearsal in (stage.rehearsals or {}).items():
-        _show_rehearsal(name, rehearsal)
-    show_defaults(stage.rehearsals or {}, verbose=verbose)
-
-
-def _show_rehearsal(name: str, rehearsal: Rehearsal) -> None:
-    say()
-    say(f"Profile {name}", "bold")
-    say(
-        f"Rehearsed on a copy: {rehearsal.messages} messages kept, "
-        f"{rehearsal.rekeyed} of {rehearsal.routes} conversations re-keyed."
-    )
-    for note in rehearsal.notes:
-        say(note, "yellow")
-
-
-def show_defaults(rehearsals: Mapping[str, Rehearsal], *, verbose: bool) -> None:
-    """Each change has one row, which names its profiles unless it is for all."""
-    profiles, unused = defaultdict[tuple[str, ...], list[str]](list), set[str]()
-    for name, rehearsal in rehearsals.items():
-        for default in rehearsal.defaults:
-            if default.in_use or default.pinned or verbose:
-                fate = _PINNED if default.pinned else "new"
-                profiles[default.key, _brief(default.old), _brief(default.new), fate].append(name)
-            else:
-                unused.add(default.key)
-    rows = [
-        (*row[:-1], row[-1] + ("" if len(names) == len(rehearsals) else f", in {', '.join(names)}"))
-        for row, names in sorted(profiles.items(), key=lambda item: item[0][-1] != _PINNED)
-    ]
-    if rows:
-        print_table(["default that changes", "old", "new", "after the cutover"], rows)
-    if unused := unused - {row[0] for row in rows}:
-        say(f"Not listed without --verbose: {counted(len(unused), 'default')} of unused platforms.")
-    if any(row[-1] == _PINNED for row in profiles):
-        say("To take a new default: `hermes-belay upgrade continue --accept-default KEY`.")
+        say()
+        say(
+            f"Profile {name}, rehearsed on a copy: {rehearsal.messages} messages kept, "
+            f"{rehearsal.rekeyed} of {rehearsal.routes} conversations re-keyed."
+        )
+        rows = [
+            (each.key, brief(each.old), brief(each.new), "pinned to old" if each.pinned else "new")
+            for each in rehearsal.defaults
+        ]
+        if rows:
+            print_table(["default that changes", "old", "new", "after the cutover"], rows)
 
 
 def _show_switch(upgrade: Upgrade) -> None:
@@ -181,12 +200,7 @@ def _show_switch(upgrade: Upgrade) -> None:
     downtime = f" The gateway was down for {journal.downtime_seconds} s." if journal.downtime_seconds else ""
     if journal.phase is Phase.LIVE:
         say(f"Hermes {carry.to_version} is live, on branch {carry.branch}.{downtime}", "green")
-        say("To go back: `hermes-belay upgrade rollback`. `hermes update` would discard your commits.")
+        say("To go back: `hermes-belay upgrade rollback`.")
     else:
         say(f"Hermes {carry.from_version} is live.{downtime}", "green")
         say("The stage is kept: `hermes-belay upgrade status` says how to retry; `upgrade abort` drops it.")
-
-
-def _brief(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _VALUE_CHARACTERS else f"{text[:_VALUE_CHARACTERS]}..."

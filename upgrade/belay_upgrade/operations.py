@@ -1,8 +1,9 @@
 """The upgrade's verbs, for the command and the demo. Each holds the install's lock."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from belay_upgrade import carry as carrying
@@ -10,10 +11,10 @@ from belay_upgrade.config import ConfigEdit
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Install, changing
 from belay_upgrade.progress import Progress
-from belay_upgrade.staging.stage import Choices, Stage
+from belay_upgrade.staging.stage import Choices, Run, Stage, given
 from belay_upgrade.staging.steps import continue_staging, require_known_layout, start_staging
 from belay_upgrade.switch.fleet import Control, find_bots
-from belay_upgrade.switch.journal import Phase
+from belay_upgrade.switch.journal import Phase, load_journal
 from belay_upgrade.switch.proposals import Proposal, propose_cutover, propose_resuming, propose_rollback
 from belay_upgrade.switch.runner import run_journal, withdraw
 from belay_upgrade.upgrades import Upgrade, Upgrades
@@ -41,7 +42,9 @@ def one_go(install: Install, control: Control) -> Iterator[None]:
         yield
 
 
-def stage(install: Install, request: carrying.Request, choices: Choices, progress: Progress) -> Stage:
+def stage(
+    install: Install, request: carrying.Request, choices: Choices, progress: Progress, run: Run | None = None
+) -> Stage:
     """Replaces an earlier stage, unless that holds work of the operator's."""
     require_known_layout(install)
     for profile in install.profiles:
@@ -59,14 +62,81 @@ def stage(install: Install, request: carrying.Request, choices: Choices, progres
                 "`hermes-belay upgrade continue`, or drop it with `hermes-belay upgrade abort`"
             )
         try:
-            return start_staging(install, request, choices, progress)
+            return start_staging(install, request, choices, progress, run)
         finally:
             Upgrades(install.home).prune()
 
 
-def resume_staging(home: Path, drop: Sequence[str], choices: Choices, progress: Progress) -> Stage:
+def stage_or_go_on(
+    install: Install, request: carrying.Request, choices: Choices, run: Run, progress: Progress
+) -> Stage:
+    """Goes on with the stage that is there, unless the request asks for another or production has moved."""
+    run = replace(run, began_at=time.time())
+    with changing(install.home):
+        upgrades = Upgrades(install.home)
+        upgrades.require_at_rest()
+        earlier = upgrades.pending
+        carry = carrying.load(earlier.folder) if earlier else None
+        if not (earlier and carry and earlier.is_for(request.to)):
+            return stage(install, request, choices, progress, run)
+        before = earlier.request or carrying.Request(request.to)
+        picks = list(dict.fromkeys([*before.picks, *request.picks]))
+        wanted = replace(replace(before, **given(request)), to=before.to, picks=picks)
+        if not _serves(carry, before, wanted):
+            return stage(install, wanted, earlier.choices | choices, progress, run)
+        progress(f"Going on with the stage for {carry.to_version} ({carrying.short(carry.target)})")
+        declined = [] if request.known_fixes else [fix.sha for fix in carry.added_fixes]
+        new_picks = [pick for pick in request.picks if pick not in before.picks]
+        earlier.run = run
+        earlier.save()
+        continue_staging(earlier, declined, choices, progress, new_picks)
+        earlier.request = wanted
+        earlier.save()
+        return earlier
+
+
+def finish_cutover(
+    home: Path, request: carrying.Request, switching: Switching, progress: Progress
+) -> Upgrade | None:
+    """Sees to a request whose cutover was cut short, or is live already. None if there is more to do."""
+    latest = Upgrades(home).latest
+    if not (latest and latest.journal and latest.stage.is_for(request.to)):
+        return None
+    if latest.journal.phase is Phase.CUTTING_OVER:
+        return resume_switching(home, switching, progress)
+    carry, before = latest.stage.carry, latest.stage.request
+    # A branch may have moved on, so only a version can be live already.
+    if latest.journal.phase is not Phase.LIVE or before is None or request.to != carry.to_version:
+        return None
+    is_same = replace(before, **given(request)) == replace(before, to=request.to)
+    is_there = carrying.head_of(carry.checkout) == carry.head
+    return _already(latest, "The upgrade is live already.") if is_same and is_there else None
+
+
+def resume_staging(
+    home: Path, drop: Sequence[str], picks: Sequence[str], choices: Choices, run: Run, progress: Progress
+) -> Stage:
     with changing(home):
-        return continue_staging(Upgrades(home).require_pending(), drop, choices, progress)
+        stage = Upgrades(home).require_pending()
+        if stage.run:
+            stage.run |= run
+            stage.save()
+        return continue_staging(stage, drop, choices, progress, picks)
+
+
+def is_in_a_run(stage: Stage) -> bool:
+    """A rollback ends a run: whoever comes to finish one and finds it finished wants no new cutover."""
+    journal = load_journal(stage)
+    return bool(stage.run and not (journal and (journal.stopped_at or time.time()) > stage.run.began_at))
+
+
+def take_waivers(stage: Stage) -> dict[str, str]:
+    """They are handed to the gate once: its verdict keeps them, and a mistyped one must not come back."""
+    if not (stage.run and (waivers := stage.run.waivers)):
+        return {}
+    stage.run = replace(stage.run, waivers={})
+    stage.save()
+    return waivers
 
 
 def abort(home: Path) -> Stage | None:
@@ -149,6 +219,17 @@ def _withdraw_if_harmless(home: Path) -> Upgrade | None:
         return None
     withdraw(upgrade.stage, upgrade.journal)
     return upgrade
+
+
+def _serves(carry: carrying.Carry, before: carrying.Request, wanted: carrying.Request) -> bool:
+    """Picks can be added to a stage and fixes dropped from it. Any other difference needs a new one."""
+    own = sum(commit.origin is carrying.Origin.INSTALL for commit in carry.commits)
+    adjustable = {name: getattr(before, name) for name in ("picks", "known_fixes", "expect_commits")}
+    return (
+        replace(wanted, **adjustable) == before
+        and wanted.expect_commits in (before.expect_commits, own)
+        and carrying.head_of(carry.checkout) == carry.old_head
+    )
 
 
 def _has_handwork(carry: carrying.Carry) -> bool:

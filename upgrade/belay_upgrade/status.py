@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from belay_upgrade import carry as carrying
-from belay_upgrade.carry.base import left_in_backups
 from belay_upgrade.errors import BadInput, NeedsOperator, cause_and_way_out
 from belay_upgrade.install import Profile, find_profiles, running_gateway
 from belay_upgrade.install.discovery import checkout_in
 from belay_upgrade.install.lock import is_changing
 from belay_upgrade.install.version import source_version
+from belay_upgrade.protection import missing
 from belay_upgrade.staging.commits import findings_of
+from belay_upgrade.staging.review import left_stashes, review
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch.preflight import require_fresh
@@ -20,6 +21,7 @@ from belay_upgrade.upgrades import Upgrade, Upgrades, drift
 from belay_upgrade.watch.health import connected_platforms, why_unhealthy
 
 _WAIT = "Another hermes-belay command is at work; wait for it."
+_REVIEWED = ("loss", "staged", "gate_failed", "ready", "rolled_back")
 _NEXT = {
     "none": "`hermes-belay upgrade plan --to VERSION` shows what an upgrade would do.",
     "staging": "Run `hermes-belay upgrade continue`, or drop the stage with `hermes-belay upgrade abort`.",
@@ -48,24 +50,27 @@ def status_of(home: Path) -> dict[str, Any]:
     expected = {bot.profile.name: bot.platforms for bot in journal.bots} if journal else {}
     gateways = [_gateway(profile, expected.get(profile.name, [])) for profile in find_profiles(home)]
     under_way = is_changing(home)
+    checkout = upgrade.stage.checkout if upgrade else checkout_in(home)
     return {
         "state": state,
         "step": journal.step if journal else None,
         "under_way": under_way,
         **(_versions(upgrade.stage) if upgrade else {}),
         "commits": [finding.to_json() for finding in findings_of(upgrade.stage)] if upgrade else [],
+        "review": review(upgrade.stage) if upgrade and state in _REVIEWED else [],
         "failure": journal.failure if journal else None,
         "obstacle": obstacle,
         "drift": drift(home),
-        "left_in_backups": _left_in_backups(upgrade.stage.checkout if upgrade else checkout_in(home)),
+        "missing_commits": [] if upgrades.unfinished else _missing_commits(checkout),
+        "left_in_stashes": left_stashes(checkout) if checkout else [],
         "gateways": [asdict(gateway) for gateway in gateways],
         "next": _WAIT if under_way else _next(state, obstacle),
     }
 
 
-def _left_in_backups(checkout: Path | None) -> list[dict[str, str]]:
+def _missing_commits(checkout: Path | None) -> list[dict[str, str]]:
     with suppress(BadInput):  # the checkout may be half way through a switch
-        found = left_in_backups(checkout) if checkout else []
+        found = missing(checkout) if checkout else []
         return [{"sha": commit.sha, "subject": commit.subject} for commit in found]
     return []
 
@@ -86,6 +91,8 @@ def _state(upgrade: Upgrade | None) -> tuple[str, str | None]:
     if not (carry and carry.complete and stage.rehearsals):
         return "staging", None
     if obstacle := _obstacle(stage):
+        if stage.unaccepted_losses:
+            return "loss", obstacle
         verdict = load_verdict(stage)
         failed = verdict and not verdict.passed and not verdict.outdated_by(stage)
         return "gate_failed" if failed else "staged", obstacle

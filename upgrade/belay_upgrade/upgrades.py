@@ -63,8 +63,15 @@ class Upgrades:
     def require_pending(self) -> Stage:
         self.require_at_rest()
         if self.pending is None:
-            raise BadInput("no upgrade is staged; begin with `hermes-belay upgrade stage --to VERSION`")
+            raise BadInput("no upgrade is staged; begin with `hermes-belay upgrade run --to VERSION`")
         return self.pending
+
+    def require_target(self) -> str:
+        """What the upgrade that is not finished goes to."""
+        stage = self.unfinished.stage if self.unfinished else self.pending
+        if stage is None:
+            raise BadInput("no upgrade is under way; name a release with --to VERSION")
+        return stage.request.to if stage.request else stage.carry.to_version
 
     def prune(self) -> None:
         """Removes the stages, snapshots and parked environments that nothing can use any more."""

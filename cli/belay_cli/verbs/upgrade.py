@@ -1,7 +1,6 @@
 """`hermes-belay upgrade ...`. The library is imported inside each verb, so that other verbs start fast."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import typer
@@ -20,12 +19,12 @@ def register(app: typer.Typer) -> None:
     examples: dict[Callable[..., None], str] = {
         plan: "plan --to 0.19.1",
         stage: "stage --to 0.19.1 --expect-commits 3",
-        continue_: "continue --drop 1a2b3c4d",
+        continue_: "continue",
         abort: "abort",
         status: "status --json",
         cutover: "cutover --soak 120",
         rollback: "rollback --yes",
-        run: "run --to 0.19.1 --yes",
+        run: "run --to 0.19.1",
     }
     for verb, example in examples.items():
         group.command(example.split()[0], epilog=f"Example: hermes-belay upgrade {example}")(verb)
@@ -40,6 +39,7 @@ def register(app: typer.Typer) -> None:
 def plan(
     to: flags.To,
     picks: flags.Picks = None,
+    no_known_fixes: flags.NoKnownFixes = False,
     with_patches: flags.WithPatches = False,
     include_dirty: flags.IncludeDirty = False,
     expect_commits: flags.ExpectCommits = None,
@@ -53,24 +53,30 @@ def plan(
     """Predict what becomes of each carried commit. Changes nothing."""
     from belay_cli.upgrade_inputs import checkout_of
     from belay_upgrade import carry
+    from belay_upgrade.staging.review import left_stashes
 
     root = root_home(resolve_home(home))
-    request = carry.Request(to, picks or (), with_patches, include_dirty, expect_commits, upstream, base)
+    request = carry.Request(
+        to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
+    )
     planned = carry.plan(checkout_of(root, checkout, python), root, request, output.progress)
+    planned.notes += left_stashes(planned.checkout)
     if not as_json:
         carry_view.show(planned)
-    _finish(planned.to_json(), as_json, "Nothing was changed. Next: the same with `upgrade stage`.")
+    _finish(planned.to_json(), as_json, "Nothing was changed. Next: the same with `upgrade run`.")
 
 
 def stage(
     to: flags.To,
     picks: flags.Picks = None,
+    no_known_fixes: flags.NoKnownFixes = False,
     with_patches: flags.WithPatches = False,
     include_dirty: flags.IncludeDirty = False,
     expect_commits: flags.ExpectCommits = None,
     upstream: flags.Upstream = None,
     base: flags.Base = None,
     accept_defaults: flags.AcceptDefaults = None,
+    accept_losses: flags.AcceptLosses = None,
     slack_teams: flags.SlackTeams = None,
     skip_node: flags.SkipNode = False,
     home: Home = None,
@@ -83,8 +89,10 @@ def stage(
     from belay_cli import upgrade_inputs, upgrade_view
     from belay_upgrade import carry, operations
 
-    request = carry.Request(to, picks or (), with_patches, include_dirty, expect_commits, upstream, base)
-    choices = upgrade_inputs.choices(accept_defaults, slack_teams, skip_node)
+    request = carry.Request(
+        to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
+    )
+    choices = upgrade_inputs.choices(accept_defaults, accept_losses, slack_teams, skip_node)
     staged = operations.stage(
         find_install(resolve_home(home), checkout, python), request, choices, output.progress
     )
@@ -93,9 +101,13 @@ def stage(
 
 def continue_(
     drop: flags.Drop = None,
+    picks: flags.Picks = None,
+    accept_adapted: flags.AcceptAdapted = False,
     accept_defaults: flags.AcceptDefaults = None,
+    accept_losses: flags.AcceptLosses = None,
     slack_teams: flags.SlackTeams = None,
     skip_node: flags.SkipNode = False,
+    waivers: flags.Waivers = None,
     service: flags.ServiceKind = None,
     stop_command: flags.StopCommand = None,
     start_command: flags.StartCommand = None,
@@ -105,19 +117,30 @@ def continue_(
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Go on after a conflict, a failed build, or a cutover or rollback that was cut short."""
-    from belay_cli import upgrade_inputs, upgrade_view
+    """Go on from wherever an upgrade stopped. One that `run` began goes on to the gate and the cutover."""
+    from belay_cli import upgrade_inputs, upgrade_run, upgrade_view
     from belay_upgrade import operations
+    from belay_upgrade.install import changing
 
     root = root_home(resolve_home(home))
-    choices = upgrade_inputs.choices(accept_defaults, slack_teams, skip_node)
+    choices = upgrade_inputs.choices(accept_defaults, accept_losses, slack_teams, skip_node)
     control = upgrade_inputs.control(service, stop_command, start_command)
+    told = upgrade_inputs.run_with(control, Timeouts(), waivers)
+    manner = upgrade_run.Manner(yes=yes, accept_adapted=accept_adapted, verbose=verbose, as_json=as_json)
     switching = upgrade_inputs.switching(control, Timeouts(), yes=yes)
-    if upgrade := operations.resume_switching(root, switching, output.progress, accept=accept):
-        _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
-    else:
-        staged = operations.resume_staging(root, drop or (), choices, output.progress)
-        _finish(upgrade_view.report_stage(staged, as_json=as_json, verbose=verbose), as_json, _STAGED)
+    with changing(root):
+        if upgrade := operations.resume_switching(root, switching, output.progress, accept=accept):
+            _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
+            return
+        staged = operations.resume_staging(root, drop or (), picks or (), choices, told, output.progress)
+        if operations.is_in_a_run(staged):
+            _finish(upgrade_run.go_on(staged, manner), as_json)
+        elif waivers:
+            _finish(
+                upgrade_run.ready(staged, upgrade_run.gate(staged, told.waivers, manner), manner), as_json
+            )
+        else:
+            _finish(upgrade_view.report_stage(staged, as_json=as_json, verbose=verbose), as_json, _STAGED)
 
 
 def abort(home: Home = None, as_json: Json = False) -> None:
@@ -193,8 +216,9 @@ def rollback(
 
 
 def run(
-    to: flags.To,
+    to: flags.ToOrStaged = None,
     picks: flags.Picks = None,
+    no_known_fixes: flags.NoKnownFixes = False,
     with_patches: flags.WithPatches = False,
     include_dirty: flags.IncludeDirty = False,
     expect_commits: flags.ExpectCommits = None,
@@ -202,6 +226,7 @@ def run(
     base: flags.Base = None,
     accept_adapted: flags.AcceptAdapted = False,
     accept_defaults: flags.AcceptDefaults = None,
+    accept_losses: flags.AcceptLosses = None,
     slack_teams: flags.SlackTeams = None,
     skip_node: flags.SkipNode = False,
     waivers: flags.Waivers = None,
@@ -219,28 +244,33 @@ def run(
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Stage, gate and cut over. Stops at a conflict or a failing gate, with production untouched."""
-    from belay_cli import upgrade_inputs, upgrade_view
-    from belay_cli.gate_request import parse_waivers
-    from belay_cli.progress_bar import progress_bar
-    from belay_upgrade import carry, gating, operations
+    """Stage, gate and cut over. If it stops for you, run it again: it goes on from there."""
+    from belay_cli import upgrade_inputs, upgrade_run, upgrade_view
+    from belay_upgrade import carry, operations
+    from belay_upgrade.upgrades import Upgrades
 
-    waived = parse_waivers(waivers or ())
-    install = find_install(resolve_home(home), checkout, python)
-    request = carry.Request(to, picks or (), with_patches, include_dirty, expect_commits, upstream, base)
-    choices = upgrade_inputs.choices(accept_defaults, slack_teams, skip_node)
+    root = root_home(resolve_home(home))
+    upgrades = Upgrades(root)
+    to = to or upgrades.require_target()
+    request = carry.Request(
+        to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
+    )
+    choices = upgrade_inputs.choices(accept_defaults, accept_losses, slack_teams, skip_node)
     control = upgrade_inputs.control(service, stop_command, start_command)
-    timeouts = Timeouts(idle_timeout, start_timeout, soak, interrupt)
-    switching = upgrade_inputs.switching(control, timeouts, yes=yes, accept_adapted=accept_adapted)
+    told = upgrade_inputs.run_with(control, Timeouts(idle_timeout, start_timeout, soak, interrupt), waivers)
+    manner = upgrade_run.Manner(yes=yes, accept_adapted=accept_adapted, verbose=verbose, as_json=as_json)
     upgrade_inputs.require_a_way_to_ask(yes=yes)
-    with operations.one_go(install, control):
-        staged = operations.stage(install, request, choices, output.progress)
-        document = upgrade_view.report_stage(staged, as_json=as_json, verbose=verbose)
-        with progress_bar(verbose=verbose or as_json) as bar:
-            verdict = gating.gate_stage(install, bar.gate_step, lambda plan: replace(plan, waivers=waived))
-        document = upgrade_view.report_gate(verdict, document, as_json=as_json, verbose=verbose)
-        upgrade = operations.cutover(install.home, switching, output.progress)
-    _finish(upgrade_view.report_switch(upgrade, as_json=as_json, earlier=document), as_json)
+    switching = upgrade_inputs.switching(control, told.timeouts, yes=yes)
+    if upgrade := operations.finish_cutover(root, request, switching, output.progress):
+        _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
+        return
+    if (earlier := upgrades.pending) and earlier.run and earlier.is_for(to):
+        told = earlier.run | told
+        checkout, python = checkout or earlier.checkout, python or earlier.install.python
+    install = find_install(resolve_home(home), checkout, python)
+    with operations.one_go(install, upgrade_inputs.control_of(told)):
+        staged = operations.stage_or_go_on(install, request, choices, told, output.progress)
+        _finish(upgrade_run.go_on(staged, manner), as_json)
 
 
 def _finish(document: dict[str, Any], as_json: bool, last_line: str | None = None) -> None:

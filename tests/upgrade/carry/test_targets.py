@@ -77,7 +77,7 @@ def test_commits_that_hermes_update_took_out_are_found(install):
     install.git("reset", "-q", "--hard", "origin/main")
     status = ("upgrade", "status", "--home", install.folder.parent)
 
-    assert belay(*status, "--json").json["left_in_backups"] == [{"sha": own, "subject": "Add a tool"}]
+    assert belay(*status, "--json").json["missing_commits"] == [{"sha": own, "subject": "Add a tool"}]
     assert "Add a tool" in belay(*status).out
     install.git("cherry-pick", own)
-    assert belay(*status, "--json").json["left_in_backups"] == []
+    assert belay(*status, "--json").json["missing_commits"] == []

@@ -5,9 +5,11 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from tests.in_process import belay
 from tests.upgrade.journey.world import BRISKLY, Chat, new_world, succeeded
 
-from belay_regression.gate import run_gate
+from belay_regression.gate import Scenario, ScenarioResult, Verdict, run_gate
+from belay_regression.gate.verdict import Outcome, Status
 from belay_regression.sandbox import Bot
 from belay_upgrade import gating
 from belay_upgrade.demo.scratch_install import NEW, OLD, git
@@ -56,6 +58,63 @@ def test_a_conflict_and_a_failed_build_leave_production_alone(upstream, tmp_path
         assert files_of_production(world) == before
 
 
+def test_a_run_goes_on_from_each_stop(upstream, tmp_path, monkeypatch):
+    played = []
+
+    def gate_with_one_failure(plan, progress):
+        played.append(plan)
+        result = ScenarioResult(Scenario("own/ours"), Outcome(Status.PASS), Outcome(Status.FAIL))
+        return Verdict([result], NEW, OLD).waiving(plan.waivers)
+
+    monkeypatch.setattr(gating, "run_gate", gate_with_one_failure)
+    with new_world(tmp_path, upstream) as world:
+        file, packages = world.checkout / VERSION_FILE, next(world.checkout.glob("venv/lib/*/site-packages"))
+        file.write_text(file.read_text().replace('"2026.6.19"', '"ours"'))
+        world.git("commit", "--all", "--message", "Mark our build")
+        file.write_text("stashed")
+        world.git("stash", "push", "--message", "hermes-update-autostash-20260701-101010")
+        (packages / "ours.py").write_text("MARK = 1\n")
+        world.bot.configure({"delegation": {"max_async_children": 1}})
+        run = ("run", "--to", NEW, "--yes")
+
+        assert world.look(*run, "--soak", "7", "--service", "process").json["state"] == "conflict"
+        assert "conflict markers remain" in world.look(*run).err
+        git(world.stage.clone, "checkout", "--ours", VERSION_FILE)
+        with (world.stage.clone / VERSION_FILE).open("a") as resolved:
+            resolved.write('__release_date__ = "ours"\n')
+
+        stopped = world.look(*run)
+        assert (stopped.code, stopped.json["state"], world.status["state"], played) == (1, "loss", "loss", [])
+        assert "--accept-loss delegation.max_async_children" in world.upgrade("cutover", *BRISKLY).err
+        failed = world.look("continue", "--accept-loss", "delegation")
+        assert (failed.code, failed.json["state"]) == (1, "gate_failed")
+        assert "own/mistyped" in world.look("continue", "--waive", "own/mistyped=why").err
+        succeeded(world.look("continue", "--waive", "own/ours=We do without."), "ready")
+        assert len(played) == 1
+
+        (packages / "ours.py").write_text("MARK = 2\n")
+        assert "changed after staging (ours.py)" in world.upgrade("cutover", *BRISKLY).err
+        succeeded(world.look("continue", "--waive", "own/ours=We do without."), "ready")
+        screen = world.status["review"]
+        for part in (
+            "Mark our build",
+            "We do without.",
+            "ours.py (added)",
+            "stash@{0}",
+            "children (accepted)",
+        ):
+            assert [line for line in screen if part in line], screen
+
+        done = belay("upgrade", "run", "--yes", "--home", world.home)
+        assert (done.code, len(played), world.journal.patience.soak_seconds) == (0, 2, 7), done.err
+        assert "".join(f"  {line}\n" for line in screen) in done.err
+        assert (packages / "ours.py").read_text() == "MARK = 2\n"
+        assert succeeded(world.look(*run), "live")["notes"] == ["The upgrade is live already."]
+
+        world.rollback()
+        succeeded(world.look("continue", "--yes"), "staged")
+
+
 def test_later_upgrades_start_from_the_last_and_prune_all_but_the_way_back(upstream, tmp_path, monkeypatch):
     def short_gate(plan, progress):
         return replace(run_gate(replace(plan, only=["carried"]), progress), complete=True)
@@ -69,7 +128,10 @@ def test_later_upgrades_start_from_the_last_and_prune_all_but_the_way_back(upstr
             git(tmp_path / "moving", "add", "NEWS")
             git(tmp_path / "moving", "commit", "--message", "More news")
             ran = succeeded(world.look("run", "--to", "main", "--expect-commits", "3", *BRISKLY), "live")
-            assert (ran["verdict"], [each["status"] for each in ran["commits"]]) == ("pass", ["kept"] * 3)
+            assert (ran["gate"]["verdict"], [each["status"] for each in ran["commits"]]) == (
+                "pass",
+                ["kept"] * 3,
+            )
             assert (world.checkout / "NEWS").read_text() == f"{number}\n"
             heads.append(world.git("rev-parse", "HEAD"))
 

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from belay_cli.upgrade_view import show_defaults
 from belay_upgrade.config import ConfigEdit, read_config
 from belay_upgrade.config.secrets import MASK, masked
 from belay_upgrade.database import back_up, message_mark
@@ -16,6 +15,7 @@ from belay_upgrade.rehearsal import rehearse
 from belay_upgrade.rehearsal.changes import apply
 from belay_upgrade.rehearsal.defaults import ChangedDefault, _unused_platforms, plan_config
 from belay_upgrade.rehearsal.profile import rehearse_database
+from belay_upgrade.staging.review import settings_in
 from belay_upgrade.threads import Scheme, Teams
 
 SECRET = "hunter"
@@ -73,20 +73,18 @@ def test_a_platform_that_is_set_up_anywhere_is_in_use(profile, name, content):
     }
 
 
-@pytest.mark.parametrize("verbose", [False, True])
-def test_a_changed_default_is_listed_once_and_only_for_a_platform_in_use(capsys, verbose):
+def test_a_changed_default_is_listed_once_and_only_for_a_platform_in_use():
     shared = [ChangedDefault("approvals.mode", 1, 2, True), ChangedDefault("discord.x", 1, 2, False, False)]
-    own = ChangedDefault("agent.max_turns", 1, 2, True)
+    own = ChangedDefault("agent.clarify_timeout", 1, 2, False)
     rehearsals = {
-        "default": SimpleNamespace(defaults=shared),
-        "work": SimpleNamespace(defaults=[*shared, own]),
+        "default": SimpleNamespace(defaults=shared, changes=[], notes=[]),
+        "work": SimpleNamespace(defaults=[*shared, own], changes=[], notes=[]),
     }
 
-    show_defaults(rehearsals, verbose=verbose)
+    pins, others = settings_in(rehearsals)
 
-    shown = capsys.readouterr().out
-    assert (shown.count("approvals.mode"), shown.count("pinned to old, in work")) == (1, 1)
-    assert ("discord.x" in shown, "1 default of unused platforms" in shown) == (verbose, not verbose)
+    assert (pins.startswith("Pinned"), pins.endswith("approvals.mode 1 (not 2).")) == (True, True)
+    assert others == "In work: New defaults: agent.clarify_timeout 2 (was 1)."
 
 
 def test_the_database_is_migrated_on_a_copy_that_does_not_stay(profile, old_hermes, new_hermes):

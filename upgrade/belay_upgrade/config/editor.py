@@ -40,7 +40,7 @@ class ConfigEdit:
     def remove(self, key: Key) -> None:
         """Removes a key, and the sections that this leaves empty."""
         names = _names(key)
-        self._change_to(_without(self.data, names), f"remove {'.'.join(names)}")
+        self._change_to(without(self.data, names), f"remove {'.'.join(names)}")
 
     def diff(self) -> list[str]:
         """The diff hides secrets and has no context lines, since a neighbouring line may hold one."""
@@ -86,13 +86,13 @@ class ConfigEdit:
         return {**section, name: self._with(inner, rest, value)}
 
 
-def _without(section: dict[str, Any], names: list[str]) -> dict[str, Any]:
+def without(section: dict[str, Any], names: list[str]) -> dict[str, Any]:
     name, *rest = names
     if rest:
         inner = section.get(name)
         if not inner or not isinstance(inner, dict):
             return section
-        if remaining := _without(inner, rest):
+        if remaining := without(inner, rest):
             return {**section, name: remaining}
     return {key: value for key, value in section.items() if key != name}
 

@@ -1,72 +1,163 @@
-"""Finds files in a venv that were edited after they were installed. A new venv would not have those edits."""
+"""Finds the files of a venv that no installer put there as they are, and repeats that work in a new venv."""
 
 import base64
+import csv
 import difflib
 import hashlib
+import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
 
-from belay_upgrade.install.venv import installed
+from belay_upgrade.install.startup import PREFIX
+from belay_upgrade.install.venv import HERMES, installed
+from belay_upgrade.losses import Loss, is_accepted
 
-_NAMED = 5
+_SETTINGS = "pyvenv.cfg"
+_SHARING = re.compile(r"^(include-system-site-packages *= *)(\w+)", re.MULTILINE)
+_SITE_PACKAGES = re.compile(r"^lib/python[^/]*/site-packages/")
+_DERIVED_FOLDERS = ("__pycache__", ".dist-info", ".egg-info")
+# What uv, venv, virtualenv and hermes-belay make for themselves.
+_SCAFFOLDING = (
+    f"{PREFIX}*",
+    _SETTINGS,
+    ".gitignore",
+    ".lock",
+    "CACHEDIR.TAG",
+    "lib64",
+    "_virtualenv.*",
+    "bin/python",
+    "bin/python3",
+    "bin/python3.*",
+    "bin/[Aa]ctivate*",
+    "bin/*.bat",
+)
 
 
-class HandEdit(NamedTuple):
-    package: str
+@dataclass(frozen=True)
+class HandEdit:
     path: str
-    """As in the package's RECORD."""
-    file: Path
+    """Relative to the venv."""
+    original: tuple[str, ...]
+    """The hashes that its packages recorded. An added file has none."""
+    content: str | None
+    """A hash, or where a link leads. None for a file that was deleted."""
+
+    @property
+    def name(self) -> str:
+        return _SITE_PACKAGES.sub("", self.path)
+
+    @property
+    def kind(self) -> str:
+        return "deleted" if self.content is None else "edited" if self.original else "added"
 
 
 def find_hand_edits(venv: Path) -> list[HandEdit]:
-    """Two packages may ship one file, so it counts only if it has the hash of neither."""
-    recorded: dict[Path, list[tuple[HandEdit, str, str]]] = {}
-    for name, dist in installed(venv).items():
-        # Moving a venv rewrites its scripts and pointers, and Python rewrites bytecode.
-        for entry in dist.files or ():
-            is_derived = entry.parts[0] == ".." or entry.parts[0].endswith((".dist-info", ".pth"))
-            if entry.hash and not (
-                is_derived or entry.suffix == ".pyc" or entry.name.startswith("__editable__")
-            ):
-                edit = HandEdit(name, str(entry), Path(entry.locate()))
-                recorded.setdefault(edit.file, []).append((edit, entry.hash.mode, entry.hash.value))
-    return [
-        claims[0][0]
-        for file, claims in sorted(recorded.items())
-        if file.is_file() and not any(value.rstrip("=") in _digests(file, mode) for _, mode, value in claims)
-    ]
+    recorded, present = _recorded(venv), set(_files(venv))
+    edits = []
+    for path in sorted(present | set(recorded)):
+        hashes = recorded.get(path, [])
+        if None in hashes or any(fnmatchcase(_SITE_PACKAGES.sub("", path), each) for each in _SCAFFOLDING):
+            continue
+        edit = HandEdit(path, tuple(filter(None, hashes)), _content(venv / path))
+        if edit.content not in edit.original and not _has_another_hash(venv / path, edit.original):
+            edits.append(edit)
+    if _shares_system_packages(venv):
+        edits.append(HandEdit(_SETTINGS, ("as made",), "with the system's packages"))
+    return edits
 
 
-def save_hand_edits(old_venv: Path, new_venv: Path, folder: Path) -> list[str]:
-    """Returns what to tell the operator. The difference is from the new venv's file, where it has one."""
-    edits, packages = find_hand_edits(old_venv), installed(new_venv)
+def carry_hand_edits(
+    edits: list[HandEdit], old_venv: Path, new_venv: Path, saved_in: Path, given_up: Collection[str] = ()
+) -> list[Loss]:
+    """An edit is repeated only on the very file that it was made on. The others are saved, and returned."""
+    losses = []
     for edit in edits:
-        (copy := folder / edit.path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(edit.file, copy)
-        if (
-            edit.package in packages
-            and (fresh := Path(str(packages[edit.package].locate_file(edit.path)))).is_file()
-        ):
-            copy.with_name(f"{copy.name}.diff").write_bytes(b"".join(_difference(fresh, edit)))
-    if not edits:
-        return []
-    names = ", ".join(edit.path for edit in edits[:_NAMED]) + (" and more" if edits[_NAMED:] else "")
-    return [
-        f"Files in the old venv were edited by hand, and the new one lacks those edits: {names}. Each is "
-        f"saved in {folder}, with its difference from the new package's file."
-    ]
+        old, new = old_venv / edit.path, new_venv / edit.path
+        found = _content(new)
+        fits = found in edit.original or _has_another_hash(new, edit.original) or not (edit.original or found)
+        if is_accepted(edit.name, given_up) and (fits or edit.path == _SETTINGS):
+            losses.append(Loss(edit.name, f"it was {edit.kind} by hand, and is left behind"))
+        elif edit.path == _SETTINGS:
+            new.write_text(_SHARING.sub(r"\1true", new.read_text(encoding="utf-8")), encoding="utf-8")
+        elif found == edit.content:
+            continue
+        elif fits:
+            _repeat(edit, old, new)
+        else:
+            _save(edit, old, new, saved_in / edit.name)
+            why = "has another file there" if found else "has no such file"
+            losses.append(Loss(edit.name, f"it was {edit.kind} by hand, and the new venv {why}"))
+    return losses
 
 
-def _digests(file: Path, mode: str) -> tuple[str, str]:
-    """Some wheels give the hash in hex, against the standard."""
-    with file.open("rb") as content:
-        digest = hashlib.file_digest(content, mode).digest()
-    return base64.urlsafe_b64encode(digest).decode().rstrip("="), digest.hex()
+def _recorded(venv: Path) -> dict[str, list[str | None]]:
+    """Two packages may ship one file. None stands for a file that cannot be compared."""
+    recorded: dict[str, list[str | None]] = {}
+    for name, dist in installed(venv).items():
+        # From Python 3.12 `dist.files` leaves out the files that are missing.
+        lines = (dist.read_text("RECORD") or "").splitlines()
+        for path, digest, *_ in ([*row, ""] for row in csv.reader(lines) if row):
+            place = Path(os.path.relpath(str(dist.locate_file(path)), venv))
+            if place.parts[0] != ".." and not any(part.endswith(_DERIVED_FOLDERS) for part in place.parts):
+                # A cutover rewrites the pointers to the checkout.
+                is_pointer = name == HERMES and (place.suffix == ".pth" or "__editable__" in place.name)
+                recorded.setdefault(str(place), []).append(None if is_pointer else digest.rstrip("=") or None)
+    return recorded
 
 
-def _difference(fresh: Path, edit: HandEdit) -> Iterator[bytes]:
-    sides = (file.read_bytes().splitlines(keepends=True) for file in (fresh, edit.file))
-    names = (f"{side}/{edit.path}".encode() for side in "ab")
-    return difflib.diff_bytes(difflib.unified_diff, next(sides), next(sides), next(names), next(names))
+def _files(venv: Path) -> Iterator[str]:
+    for folder, inside, files in os.walk(venv):
+        inside[:] = [name for name in inside if not name.endswith(_DERIVED_FOLDERS)]
+        links = [name for name in inside if Path(folder, name).is_symlink()]
+        for name in (*files, *links):
+            if not name.endswith(_DERIVED_FOLDERS):
+                yield os.path.relpath(f"{folder}/{name}", venv)
+
+
+def _content(file: Path, mode: str = "sha256") -> str | None:
+    """In the form of a RECORD. uv can install a file as a link into its cache, so those are followed."""
+    if file.is_file():
+        with file.open("rb") as opened:
+            digest = hashlib.file_digest(opened, mode).digest()
+        return f"{mode}={base64.urlsafe_b64encode(digest).decode().rstrip('=')}"
+    if file.is_symlink():
+        return f"link to {file.readlink()}"
+    return "folder" if file.is_dir() else None
+
+
+def _has_another_hash(file: Path, hashes: tuple[str, ...]) -> bool:
+    """A wheel may use another algorithm, and some give the hash in hex, against the standard."""
+    for mode, _, value in (each.partition("=") for each in hashes if file.is_file()):
+        if mode in hashlib.algorithms_guaranteed:
+            in_hex = hashlib.new(mode, file.read_bytes()).hexdigest()
+            if value == in_hex or _content(file, mode) == f"{mode}={value}":
+                return True
+    return False
+
+
+def _shares_system_packages(venv: Path) -> bool:
+    found = _SHARING.search((venv / _SETTINGS).read_text(encoding="utf-8"))
+    return bool(found and found[2].lower() == "true")
+
+
+def _repeat(edit: HandEdit, old: Path, new: Path) -> None:
+    new.unlink(missing_ok=True)  # it is a hard link into uv's cache, which a write would change too
+    if edit.content:
+        new.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(old, new, follow_symlinks=False)
+
+
+def _save(edit: HandEdit, old: Path, new: Path, copy: Path) -> None:
+    if not old.is_file():
+        return
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(old, copy)
+    if new.is_file():
+        sides = (file.read_bytes().splitlines(keepends=True) for file in (new, old))
+        names = (os.fsencode(f"{side}/{edit.name}") for side in "ab")
+        lines = difflib.diff_bytes(difflib.unified_diff, next(sides), next(sides), next(names), next(names))
+        copy.with_name(f"{copy.name}.diff").write_bytes(b"".join(lines))

@@ -8,6 +8,8 @@ from typing import Any
 from belay_upgrade.config import ConfigEdit
 from belay_upgrade.config.reading import leaves
 
+WRITTEN_BY_THE_GATEWAY = "onboarding"
+
 
 @dataclass(frozen=True)
 class Change:

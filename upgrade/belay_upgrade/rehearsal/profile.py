@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from belay_upgrade.config import ConfigEdit, read_config
@@ -13,12 +13,12 @@ from belay_upgrade.database import STATE_DB, back_up, message_mark
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Profile, run_snippet
 from belay_upgrade.install.snippet import SnippetFailed
-from belay_upgrade.rehearsal.changes import Change, apply
+from belay_upgrade.losses import Loss
+from belay_upgrade.rehearsal.changes import WRITTEN_BY_THE_GATEWAY, Change, apply
 from belay_upgrade.rehearsal.defaults import ChangedDefault, plan_config
 from belay_upgrade.threads import Scheme, Teams
 from belay_upgrade.threads.routes import plan_rekeying
 
-WRITTEN_BY_THE_GATEWAY = "onboarding"
 _OPEN_AND_READ = """
 from hermes_state import SessionDB
 database = SessionDB()
@@ -39,6 +39,7 @@ class Rehearsal:
     rekeyed: int
     messages: int
     notes: list[str]
+    losses: list[Loss] = field(default_factory=list)
 
 
 def rehearse(
@@ -68,6 +69,7 @@ def rehearse(
         threads.moved,
         messages,
         config.notes,
+        config.losses,
     )
 
 

@@ -1,17 +1,21 @@
 """One upgrade's folder, `<home>/belay/upgrades/<number>/`, and the record in it."""
 
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 from belay_upgrade import carry as carrying
 from belay_upgrade.carry import Carry
+from belay_upgrade.environment.hand_edits import HandEdit
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Install, belay_dir
 from belay_upgrade.install.venv import python_of
+from belay_upgrade.losses import Loss, is_accepted
 from belay_upgrade.records import load_record, save_record
 from belay_upgrade.rehearsal import Rehearsal
 from belay_upgrade.threads import Scheme
+from belay_upgrade.waiting import Timeouts
 
 _RECORD = "stage.json"
 
@@ -21,13 +25,37 @@ class Choices:
     accepted_defaults: tuple[str, ...] = ()
     slack_teams: dict[str, str] = field(default_factory=dict)
     skip_node: bool = False
+    accepted_losses: tuple[str, ...] = ()
 
     def __or__(self, later: "Choices") -> "Choices":
         return Choices(
             tuple(sorted({*self.accepted_defaults, *later.accepted_defaults})),
             self.slack_teams | later.slack_teams,
             self.skip_node or later.skip_node,
+            tuple(sorted({*self.accepted_losses, *later.accepted_losses})),
         )
+
+
+@dataclass(frozen=True)
+class Run:
+    """What `upgrade run` was told about the gate and the cutover, to go on with. Consent is not kept."""
+
+    service: str | None = None
+    commands: tuple[str, str] | None = None
+    timeouts: Timeouts = field(default_factory=Timeouts)
+    waivers: dict[str, str] = field(default_factory=dict)
+    began_at: float = 0
+
+    def __or__(self, later: "Run") -> "Run":
+        manager = later if later.service or later.commands else self
+        timeouts = replace(self.timeouts, **given(later.timeouts))
+        return Run(manager.service, manager.commands, timeouts, self.waivers | later.waivers, self.began_at)
+
+
+def given(options: Timeouts | carrying.Request) -> dict[str, Any]:
+    """The fields that are not at their defaults."""
+    values = ((each, getattr(options, each.name)) for each in fields(options))
+    return {each.name: value for each, value in values if value != each.default and value != []}
 
 
 @dataclass(frozen=True)
@@ -39,6 +67,14 @@ class Build:
     old_scheme: Scheme
     new_scheme: Scheme
     notes: list[str]
+    hand_edits: list[HandEdit] = field(default_factory=list)
+    """Those of the live venv."""
+    losses: list[Loss] = field(default_factory=list)
+
+    @property
+    def carried_edits(self) -> list[HandEdit]:
+        lost = {loss.name for loss in self.losses}
+        return [edit for edit in self.hand_edits if edit.name not in lost]
 
 
 @dataclass
@@ -50,16 +86,26 @@ class Stage:
     build: Build | None = None
     rehearsals: dict[str, Rehearsal] | None = None
     """By profile."""
+    request: carrying.Request | None = None
+    run: Run | None = None
+    """Set if the stage is meant to go on to the gate and the cutover."""
 
     @classmethod
-    def create(cls, install: Install, choices: Choices) -> "Stage":
+    def create(
+        cls, install: Install, request: carrying.Request, choices: Choices, run: Run | None
+    ) -> "Stage":
         numbers = [int(folder.name) for folder in _folders(install.home)]
         folder = install.belay_dir / "upgrades" / str(max(numbers, default=0) + 1)
         folder.parent.mkdir(mode=0o700, exist_ok=True)
         folder.mkdir(mode=0o700)
-        stage = cls(folder, install, choices)
+        stage = cls(folder, install, choices, request=request, run=run)
         stage.save()
         return stage
+
+    def is_for(self, to: str) -> bool:
+        """By the name that it was asked for, or by its version."""
+        carry = carrying.load(self.folder)
+        return to in (self.request and self.request.to, carry and carry.to_version)
 
     def save(self) -> None:
         save_record(self.folder / _RECORD, self)
@@ -111,6 +157,28 @@ class Stage:
     def reserve(self) -> Path:
         """A file that holds disk space during a cutover, so that a full disk does not stop its rollback."""
         return self.folder / "reserve"
+
+    @property
+    def diffs(self) -> Path:
+        return self.folder / "commits.diff"
+
+    @property
+    def saved_edits(self) -> Path:
+        """It outlives the stage, as the exported commits beside it do."""
+        return self.install.belay_dir / "patches" / f"{self.carry.id}-venv"
+
+    @property
+    def losses(self) -> list[Loss]:
+        found, rehearsals = list(self.build.losses if self.build else ()), self.rehearsals or {}
+        for name, rehearsal in rehearsals.items():
+            where = f"in profile {name}, " if len(rehearsals) > 1 else ""
+            found += [Loss(loss.name, where + loss.why) for loss in rehearsal.losses]
+        return found
+
+    @property
+    def unaccepted_losses(self) -> list[str]:
+        names = dict.fromkeys(loss.name for loss in self.losses)
+        return [name for name in names if not is_accepted(name, self.choices.accepted_losses)]
 
     def bytecode(self, side: str) -> Path:
         return self.folder / "bytecode" / side

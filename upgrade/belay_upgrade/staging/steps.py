@@ -1,29 +1,32 @@
 """The steps of staging. Each is skipped if its result still holds, so any of them can be cut short."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from belay_upgrade import carry as carrying
+from belay_upgrade.carry.checkout import some
 from belay_upgrade.database import STATE_DB, size_of
 from belay_upgrade.disk import MEGABYTE, require_space, tree_size
 from belay_upgrade.environment.build import build_venv, changes_only_modules
 from belay_upgrade.environment.bytecode import compile_sources, install_bytecode
-from belay_upgrade.environment.hand_edits import save_hand_edits
+from belay_upgrade.environment.hand_edits import carry_hand_edits, find_hand_edits
 from belay_upgrade.environment.inventory import take_inventory, versions
 from belay_upgrade.environment.node import build_node_assets
 from belay_upgrade.errors import BadInput, NeedsOperator
-from belay_upgrade.git import Git
+from belay_upgrade.git import Git, encode
 from belay_upgrade.install import Install, run_snippet
 from belay_upgrade.install.lock import require_owner
 from belay_upgrade.install.snippet import SnippetFailed
 from belay_upgrade.install.venv import HERMES, editable_source, package_in, venv_of
 from belay_upgrade.install.version import BY_HAND
+from belay_upgrade.losses import is_accepted
 from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal import rehearse
 from belay_upgrade.rehearsal.profile import config_digest
-from belay_upgrade.staging.stage import Build, Choices, Stage
+from belay_upgrade.staging.stage import Build, Choices, Run, Stage
 from belay_upgrade.threads import Scheme, find_teams, scheme_of
 
 _CLONE_BYTES = 500 * MEGABYTE
@@ -63,12 +66,14 @@ def require_known_layout(install: Install) -> None:
         )
 
 
-def start_staging(install: Install, request: carrying.Request, choices: Choices, progress: Progress) -> Stage:
+def start_staging(
+    install: Install, request: carrying.Request, choices: Choices, progress: Progress, run: Run | None = None
+) -> Stage:
     """Returns early at a conflict, which `stage.carry` then holds."""
     largest_database = max(size_of(profile.home / STATE_DB) for profile in install.profiles)
     needed = _CLONE_BYTES + tree_size(install.python.parent.parent) + largest_database
     require_space(install.home, needed, "staging")
-    stage = Stage.create(install, choices)
+    stage = Stage.create(install, request, choices, run)
     try:
         carrying.start(stage.checkout, install.home, request, stage.folder, progress)
     finally:
@@ -77,29 +82,46 @@ def start_staging(install: Install, request: carrying.Request, choices: Choices,
     return _finish(stage, progress)
 
 
-def continue_staging(stage: Stage, drop: Sequence[str], choices: Choices, progress: Progress) -> Stage:
+def continue_staging(
+    stage: Stage, drop: Sequence[str], choices: Choices, progress: Progress, picks: Sequence[str] = ()
+) -> Stage:
     if stage.choices | choices != stage.choices:
-        stage.choices, stage.rehearsals = stage.choices | choices, None
+        earlier, stage.choices = stage.choices, stage.choices | choices
+        if replace(earlier, accepted_losses=()) != replace(stage.choices, accepted_losses=()):
+            stage.rehearsals = None
         stage.save()
     if stage.carry.complete:
         carrying.require_unchanged(stage.carry)
-    carrying.resume(stage.folder, progress, drop=tuple(drop))
+    carrying.resume(stage.folder, progress, drop=drop, picks=picks)
     return _finish(stage, progress)
 
 
-def _is_built(stage: Stage) -> bool:
-    return (
-        stage.build is not None
-        and stage.build.commit == stage.carry.head
-        and stage.build.live_packages == versions(stage.live_venv)
+def require_nothing_lost(stage: Stage) -> None:
+    if names := stage.unaccepted_losses:
+        raise NeedsOperator(
+            f"the upgrade would lose what you set up by hand ({some(names)}); undo or replace each, "
+            f"or accept its loss, as in `hermes-belay upgrade continue --accept-loss {shlex.quote(names[0])}`"
+        )
+
+
+def changes_in_live_venv(stage: Stage) -> list[str]:
+    """The packages and files that are not as the build found them. One that was given up may change."""
+    assert stage.build
+    packages = {name for name, _ in versions(stage.live_venv).items() ^ stage.build.live_packages.items()}
+    files = {edit.name for edit in set(find_hand_edits(stage.live_venv)) ^ set(stage.build.hand_edits)}
+    return sorted(
+        packages or (name for name in files if not is_accepted(name, stage.choices.accepted_losses))
     )
 
 
 def _environment_still_fits(stage: Stage) -> bool:
     build = stage.build
-    if build is None or build.live_packages != versions(stage.live_venv) or not stage.python.exists():
+    if build is None or not stage.python.exists() or changes_in_live_venv(stage):
         return False
-    return changes_only_modules(Git(stage.clone), build.commit, stage.carry.head)
+    if any(is_accepted(edit.name, stage.choices.accepted_losses) for edit in build.carried_edits):
+        return False
+    head = stage.carry.head
+    return build.commit == head or changes_only_modules(Git(stage.clone), build.commit, head)
 
 
 def _is_rehearsed(stage: Stage) -> bool:
@@ -110,8 +132,9 @@ def _is_rehearsed(stage: Stage) -> bool:
 def _finish(stage: Stage, progress: Progress) -> Stage:
     if not stage.carry.complete:
         return stage
-    if not _is_built(stage):
-        earlier = stage.build if _environment_still_fits(stage) else None
+    _write_diffs(stage)
+    earlier = stage.build if _environment_still_fits(stage) else None
+    if not (earlier and earlier.commit == stage.carry.head):
         stage.build = stage.rehearsals = None
         stage.save()
         stage.build = _recompile(stage, earlier, progress) if earlier else _build(stage, progress)
@@ -119,6 +142,16 @@ def _finish(stage: Stage, progress: Progress) -> Stage:
     if not _is_rehearsed(stage):
         _rehearse(stage, progress)
     return stage
+
+
+def _write_diffs(stage: Stage) -> None:
+    carry = stage.carry
+    parts = [
+        "\n".join([f"Adapted {carrying.short(commit.sha)} {commit.subject}", *commit.how, commit.diff])
+        for commit in carry.adapted
+    ]
+    parts.append(f"Your commits before and after (git range-diff):\n{carry.range_diff}\n")
+    stage.diffs.write_bytes(encode("\n".join(parts)))
 
 
 def _rehearse(stage: Stage, progress: Progress) -> None:
@@ -150,13 +183,14 @@ def _build(stage: Stage, progress: Progress) -> Build:
         notes = build_venv(clone, stage.venv, base_python, take_inventory(stage.live_venv), progress)
     except ProgramFailed as failure:
         raise NeedsOperator(f"the environment did not build ({failure}); {_THEN}") from None
-    edits_folder = stage.install.belay_dir / "patches" / f"{stage.carry.id}-venv"
-    notes += save_hand_edits(stage.live_venv, stage.venv, edits_folder)
+    edits, given_up = find_hand_edits(stage.live_venv), stage.choices.accepted_losses
+    losses = carry_hand_edits(edits, stage.live_venv, stage.venv, stage.saved_edits, given_up)
     assets = [_METADATA] * (clone / _METADATA).is_dir() + _node_assets(stage, progress)
     progress("Compiling both releases, so that either starts fast")
     compile_sources(stage.checkout, stage.live_venv, stage.bytecode("old"))
     new_scheme = _compile_and_import(stage)
-    return Build(stage.carry.head, packages, assets, scheme_of(stage.install.python), new_scheme, notes)
+    old_scheme = scheme_of(stage.install.python)
+    return Build(stage.carry.head, packages, assets, old_scheme, new_scheme, notes, edits, losses)
 
 
 def _recompile(stage: Stage, earlier: Build, progress: Progress) -> Build:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import belay_regression.errors
 import hermes_belay
 from belay_regression.gate import Verdict
 from belay_upgrade.environment.inventory import versions
@@ -43,7 +44,8 @@ def load_verdict(stage: Stage) -> BoundVerdict | None:
 
 def standing_verdict(stage: Stage) -> Verdict | None:
     """The last verdict, unless something that it was reached on has changed."""
-    with suppress(BadInput):  # The way out of a damaged one is the gate, which asks this first.
+    # The way out of a damaged one is the gate, which asks this first.
+    with suppress(BadInput, belay_regression.errors.BadInput):
         bound = load_verdict(stage)
         return Verdict.from_json(bound.report) if bound and not bound.outdated_by(stage) else None
     return None
@@ -64,7 +66,9 @@ def binding_of(stage: Stage) -> dict[str, str]:
         plugins += [PluginFolder(profile.home).path, *other_plugins(profile)]
     return {
         "commit": commit_digest(stage),
-        "packages": _digest(versions(stage.venv).items()),
+        "packages": _digest(
+            [*versions(stage.venv).items(), *(stage.build.carried_edits if stage.build else ())]
+        ),
         "config": _digest([*((profile.name, config_digest(profile)) for profile in profiles), *edits]),
         "plugin": _digest(file for folder in plugins for file in plugin_code(folder)),
     }

@@ -1,16 +1,17 @@
 """Checks what must hold before a gateway is stopped."""
 
 from belay_upgrade import carry as carrying
+from belay_upgrade.carry.checkout import some
 from belay_upgrade.config import ConfigEdit
 from belay_upgrade.config.files import require_writable
 from belay_upgrade.database import STATE_DB, size_of
 from belay_upgrade.disk import MEGABYTE, require_space, tree_size
-from belay_upgrade.environment.inventory import versions
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.git import Git
 from belay_upgrade.install import Profile, running_gateway
 from belay_upgrade.install.lock import require_owner
 from belay_upgrade.staging.stage import Stage
+from belay_upgrade.staging.steps import changes_in_live_venv, require_nothing_lost
 from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch.parking import can_swap_back
 from belay_upgrade.switch.snapshot import Snapshot
@@ -33,11 +34,12 @@ def require_fresh(stage: Stage) -> None:
     if stage.build is None or stage.rehearsals is None:
         raise NeedsOperator("staging is not finished; run `hermes-belay upgrade continue`")
     carrying.require_unchanged(stage.carry)
-    if changed := {name for name, _ in versions(stage.live_venv).items() ^ stage.build.live_packages.items()}:
+    if changed := changes_in_live_venv(stage):
         raise NeedsOperator(
-            f"production's packages changed after staging ({', '.join(sorted(changed))}); "
+            f"production's packages changed after staging ({some(changed)}); "
             "run `hermes-belay gate`, which rebuilds the stage"
         )
+    require_nothing_lost(stage)
     if (verdict := load_verdict(stage)) is None:
         raise NeedsOperator("the stage has not been through the whole gate; run `hermes-belay gate`")
     if outdated := verdict.outdated_by(stage):

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from belay_regression.gate.reports import commit_lines
 from belay_upgrade.carry import short
 from belay_upgrade.carry.deploy import mend
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import running_gateway
-from belay_upgrade.staging.commits import findings_of
+from belay_upgrade.staging.review import review
 from belay_upgrade.staging.stage import Stage
-from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch import preflight
 from belay_upgrade.switch.fleet import Control, find_bots
 from belay_upgrade.switch.holds import why_not_held
@@ -33,7 +31,7 @@ class Proposal:
         ]
         start, goal = ends if forward else ends[::-1]
         verb = "Cut over" if forward else "Roll back"
-        details = [*self._gateways(), *(self._edits() if forward else self._restores())]
+        details = [*self._gateways(), *(review(self.stage) if forward else self._restores())]
         return [
             f"{verb} {self.stage.checkout} from Hermes {start} to {goal}:",
             *(f"  {line}" for line in details),
@@ -57,18 +55,6 @@ class Proposal:
         yield "hold its Slack messages and pause its requests, until the gateway is back"
         if others := [platform for platform in bot.platforms if platform != "slack"]:
             yield f"messages on {', '.join(others)} are not held"
-
-    def _edits(self) -> Iterator[str]:
-        for name, rehearsal in (self.stage.rehearsals or {}).items():
-            yield from (f"config of {name}: {change}" for change in rehearsal.changes)
-        if verdict := load_verdict(self.stage):
-            waivers = verdict.report.get("waivers", {})
-            scenarios = {name: why for name, why in waivers.items() if not name.startswith("commit/")}
-            yield from (f"the gate's failure of {name} is waived: {why}" for name, why in scenarios.items())
-        yield from self.stage.build.notes if self.stage.build else ()
-        if findings := findings_of(self.stage):
-            yield "carried commits:"
-            yield from (f"  {line}" for line in commit_lines(findings))
 
     def _restores(self) -> Iterator[str]:
         yield "restore the code, the environment, the config and the Slack thread keys"

@@ -6,8 +6,7 @@ from pathlib import Path
 from belay_upgrade.config import ConfigEdit, write_atomically
 from belay_upgrade.database import STATE_DB, back_up, message_mark
 from belay_upgrade.install import Profile
-from belay_upgrade.rehearsal.changes import Change, apply, differences, take_back
-from belay_upgrade.rehearsal.profile import WRITTEN_BY_THE_GATEWAY
+from belay_upgrade.rehearsal.changes import WRITTEN_BY_THE_GATEWAY, Change, apply, differences, take_back
 from belay_upgrade.services import Service
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.threads.routes import ROUTES_FILE

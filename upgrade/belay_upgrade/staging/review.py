@@ -1,0 +1,134 @@
+"""All that a cutover asks the operator to accept, on one screen. `stage` and `status` show the same lines."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from belay_regression.gate import Evidence, Finding
+from belay_upgrade.carry.checkout import some
+from belay_upgrade.git import Git
+from belay_upgrade.losses import is_accepted
+from belay_upgrade.rehearsal import Rehearsal
+from belay_upgrade.staging.commits import findings_of
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.staging.verdict import standing_verdict
+
+_VALUE_CHARACTERS = 40
+_UPDATE_STASH = "hermes-update-autostash"
+
+
+def review(stage: Stage) -> list[str]:
+    sections = {
+        "Commits": _commits(stage),
+        "Gate": _gate(stage),
+        "Settings": settings_in(stage.rehearsals or {}),
+        "Files and packages": _files(stage),
+        "Lost": _losses(stage),
+    }
+    screen = []
+    for title, section in sections.items():
+        if lines := list(section):
+            screen += [f"{title}:", *(f"  {line}" for line in lines)]
+    return screen
+
+
+def left_stashes(checkout: Path) -> list[str]:
+    """`hermes update` stashes uncommitted edits, and leaves them there if they do not apply afterwards."""
+    stashes = Git(checkout).answer("stash", "list", "--format=%gd %gs").splitlines()
+    return [
+        f"An earlier `hermes update` left edits in {name}. They are not in the running bot, and are not "
+        f"carried; `git stash show -p {name}` in the checkout shows them."
+        for name in (line.split()[0] for line in stashes if _UPDATE_STASH in line)
+    ]
+
+
+def _commits(stage: Stage) -> Iterator[str]:
+    carry, findings = stage.carry, findings_of(stage)
+    for finding in findings:
+        yield finding.title
+        yield from (f"    {line}" for line in _remarks(finding))
+    if any(finding.scenario_file for finding in findings):
+        yield f"Each unreached commit has a scenario to fill in, under {stage.folder / 'scenarios'}."
+    if carry.commits and stage.diffs.exists():
+        yield f"{'Read what was adapted' if carry.adapted else 'What changed in them is'} in {stage.diffs}."
+    yield from map(str, carry.added_fixes)
+    yield from (f"Known problem: {problem.message}" for problem in carry.problems)
+    yield from carry.notes
+
+
+def _remarks(finding: Finding) -> Iterator[str]:
+    if finding.evidence == Evidence.CHANGED:
+        yield from finding.details
+        return
+    if finding.evidence:
+        yield finding.reason
+    yield from (f"warning: {warning}" for warning in finding.warnings)
+
+
+def _gate(stage: Stage) -> Iterator[str]:
+    if verdict := standing_verdict(stage):
+        yield verdict.headline
+        yield from (f"{result.name} blocks." for result in verdict.blocking)
+        yield from (f"{name} is waived: {why}" for name, why in verdict.waivers.items())
+        failing = [each.name for each in verdict.scenarios if not (each.candidate.passed or each.required)]
+        if failing:
+            yield f"No worse than today, and still failing: {some(failing, 3)}."
+
+
+def settings_in(rehearsals: Mapping[str, Rehearsal]) -> Iterator[str]:
+    """A line names its profiles, unless it holds for all."""
+    profiles = defaultdict[str, list[str]](list)
+    for name, rehearsal in rehearsals.items():
+        for line in _settings_of(rehearsal):
+            profiles[line].append(name)
+    for line, names in profiles.items():
+        yield line if len(names) == len(rehearsals) else f"In {', '.join(names)}: {line}"
+
+
+def _settings_of(rehearsal: Rehearsal) -> Iterator[str]:
+    pinned = {each.key: each for each in rehearsal.defaults if each.pinned}
+    lists = {
+        "Pinned to today's value, unless you add --accept-default KEY": (
+            f"{each.key} {brief(each.old)} (not {brief(each.new)})" for each in pinned.values()
+        ),
+        "New defaults": (
+            f"{each.key} {brief(each.new)} (was {brief(each.old)})"
+            for each in rehearsal.defaults
+            if each.in_use and not each.pinned
+        ),
+        "Written by Hermes's migration": (
+            f"{each.name} {'removed' if each.after is None else brief(each.after)}"
+            for each in rehearsal.changes
+            if each.name not in pinned
+        ),
+    }
+    for title, items in lists.items():
+        yield from _listed(title, items)
+    yield from rehearsal.notes
+
+
+def _files(stage: Stage) -> Iterator[str]:
+    if stage.build:
+        if carried := [f"{edit.name} ({edit.kind})" for edit in stage.build.carried_edits]:
+            yield f"Changes made by hand in the venv are carried over: {some(carried, 8)}."
+        yield from stage.build.notes
+    yield from left_stashes(stage.checkout)
+
+
+def _losses(stage: Stage) -> Iterator[str]:
+    for loss in stage.losses:
+        accepted = "accepted" if is_accepted(loss.name, stage.choices.accepted_losses) else "NOT ACCEPTED"
+        yield f"{loss.name} ({accepted}): {loss.why}."
+    if stage.build and stage.build.losses and stage.saved_edits.exists():
+        yield f"Your files are saved in {stage.saved_edits}, each with its difference from the new one."
+
+
+def _listed(title: str, items: Iterable[str]) -> Iterator[str]:
+    if text := ", ".join(items):
+        yield f"{title}: {text}."
+
+
+def brief(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _VALUE_CHARACTERS else f"{text[:_VALUE_CHARACTERS]}..."
