@@ -177,7 +177,7 @@ def test_runs_made_after_public_bug_reports_come_out_right():
     }
     runs = belay("replay", cases, "--json").json["runs"]
 
-    assert len(runs) == len(right) == 15
+    assert len(runs) == len(right) == 20
     for each in runs:
         stops = [step["step"] for step in each["interventions"] if step["action"] != "advise"]
         if latest := right[each["id"]].get("stopped_by"):

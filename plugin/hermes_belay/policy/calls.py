@@ -24,18 +24,17 @@ _CREATING = frozenset("create insert send post upload deploy reply forward".spli
 _CHANGING = _CREATING | set(
     "write edit patch replace add update set delete remove put move rename cancel save".split()
 )
+_REPLACING = {"write", "update", "put", "save"}
 _STARTING = {"start", "launch", "trigger"}
 """They count only in a name with no other verb, and as a plain change: a browser may be started often."""
 _VERBS = _CHANGING | _SEARCHING | _READING | _FETCHING
-_BOOKKEEPING = {"todo", "todos", "think", "memory", "plan"}
-_BOOKKEEPING_TOOLS = {*OUR_TOOLS, "tool_search", "tool_describe", "kanban_heartbeat"}
 _WAITING = {"sleep", "wait"}
-_PAGING = {"scroll", "press"}
-_CLICKING = {"click", "tap"}
+_CLICKING = {"click", "tap", "scroll", "press"}
 _GESTURES = {"send", "forward", "move", "add"}
 _KEY_OR_DIRECTION = re.compile(r"[^\s\d]{0,12}\d{0,3}")
 _SHELLS = {"terminal", "bash", "sh", "shell", "execute", "exec", "command"}
 _CODE_KEYS = ("command", "cmd", "code", "script")
+_CONTENT_KEYS = ("content", "contents", "body", "text", "file_content")
 _SIZE_KEYS = {"limit", "count", "max_results", "num_results", "top_k", "k", "n", "size", "timeout", "context"}
 _REMARK_KEYS = {"description", "explanation", "reason"}
 _PLACE_KEY = re.compile(
@@ -54,6 +53,10 @@ _WAIT_IN_CODE = re.compile(r"(?<![\w.-])(wait|watch)(\s|$)|--(wait|watch)\b", re
 _ONLY_PRINTS = re.compile(
     r"""(?:\w{1,8} -[ce] ["'])?(?:[\w.]{0,8}(?:print|log)\((?:"[^"\n]*"|'[^'\n]*')\)[;\s]*)+["']?"""
     r"""|cat <<-? ?["']?(\w{1,20})["']?\n(?:(?!\1\n)[^\n$`]*\n)*+\1"""
+)
+_ONLY_OVERWRITES = re.compile(
+    r"""(?:(?:from|import) [^\n]*\n+){0,9}"""
+    r"""(?:(?:with )?open\(["']([^"'\n]+)["'], ?["']w|write_file\(["']([^"'\n]+)["'],)"""
 )
 _WRITING_QUERY = re.compile(r"\s*(insert into|update \S+ set|delete from|(create|alter|drop) table)", re.I)
 _READING_QUERY = re.compile(r"\s*select\s(?!.*\sinto\s).*\sfrom\s", re.I | re.S)
@@ -75,6 +78,20 @@ class Kind(StrEnum):
     PAGING = "paging"
     """Moves on through something while its call and result stay the same."""
     OTHER = "other"
+
+
+_OF_HERMES = {
+    tool: kind
+    for kind, tools in {
+        Kind.SEARCH: "search_files session_search web_search x_search",
+        Kind.FETCH: "browser_navigate web_extract",
+        Kind.READ: "browser_snapshot browser_vision read_file skill_view video_analyze vision_analyze",
+        Kind.BOOKKEEPING: "kanban_heartbeat memory todo todo_list tool_describe tool_search",
+        Kind.PAGING: "browser_press browser_scroll",
+    }.items()
+    for tool in tools.split()
+} | dict.fromkeys(OUR_TOOLS, Kind.BOOKKEEPING)
+"""Of any other tool, only the verb in its name is taken as a hint."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +120,21 @@ class Call:
     @property
     def is_a_click(self) -> bool:
         return not _CLICKING.isdisjoint(_split(f"{self.tool[:256]}_{str(self.arguments.get('action'))[:64]}"))
+
+    @cached_property
+    def draft(self) -> tuple[str, int] | None:
+        """If it does nothing but overwrite one file or page: which, and with how much text."""
+        if self.code:
+            if script := _ONLY_OVERWRITES.match(self.code):
+                return script[1] or script[2], len(self.code)
+            return (path, len(self.code)) if (path := shell.only_overwritten(self.code)) else None
+        texts = [self.arguments[key] for key in _CONTENT_KEYS if isinstance(self.arguments.get(key), str)]
+        others = {str(key): str(each) for key, each in self.arguments.items() if key not in _CONTENT_KEYS}
+        places = [each for key, each in others.items() if _PLACE_KEY.search("_".join(_split(key[:64])))]
+        replaces = _verb((*_split(others.get("action", "")[:64]), *_split(self.tool[:256]))) in _REPLACING
+        if replaces and texts and places and "append" not in f"{others}":
+            return " ".join(places), len(texts[0])
+        return None
 
     @property
     def wants_data(self) -> bool:
@@ -229,10 +261,8 @@ def read_call(tool: str, arguments: object, search_tools: Collection[str] = ()) 
 
 
 def _kind(tool: str, name: set[str], arguments: Mapping[str, Any], *, writes: bool) -> Kind:
-    if tool in _BOOKKEEPING_TOOLS or (name & _BOOKKEEPING and not name & _SEARCHING):
-        return Kind.BOOKKEEPING
-    if name & _PAGING:
-        return Kind.PAGING
+    if tool in _OF_HERMES:
+        return _OF_HERMES[tool]
     if writes:
         return Kind.OTHER
     if name & _SEARCHING or any(isinstance(arguments.get(key), str) for key in QUERY_KEYS):

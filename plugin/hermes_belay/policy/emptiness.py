@@ -26,6 +26,28 @@ _NOTHING = re.compile(
     r"|empty (?:set|dataframe|result|list)\b|(?:[^\n]*\n){1,3}\(0 rows\)$)",
     re.I,
 )
+_NOTHING_IN_OTHER_LANGUAGES = re.compile(
+    "|".join(
+        (
+            "[没沒]有?(?:找|查|搜索?|匹配)到|未能?(?:找|查询?|查詢|搜索?|检索|匹配)到",
+            "[找查搜]不到|[无無没沒]有?.{0,8}(?:结果|結果|匹配)",
+            "見つかりません|見つからな|該当(?:なし|する.{0,12}(?:ありません|なし))",
+            "結果.{0,3}ありません|(?:結果|該当|ヒット)\\D{0,4}0 ?件",
+            "찾을 수 없|찾지 못|(?:결과|문서|항목).{0,2} 없",
+            r"\bkeine? (?:\w+ ){0,2}(?:treffer|ergebnis)|\b(?:nichts?|keine?) .{0,60}gefunden",
+            r"\baucune? (?:résultat|correspondance|.{0,60}(?:trouvé|ne correspond))|\bintrouvable|\brien trouvé",
+            r"\bno (?:se )?(?:han? )?encontr|\b(?:sin|ningún|no hay) (?:resultado|coincidencia)",
+            r"\bnão (?:foi |foram )?encontr|\bnenhuma? (?:resultado|.{0,60}encontrad)|\bsem resultado",
+            r"\bnessun[ao]? (?:risultat|corrispondenz|.{0,60}trovat)|\bnon trovat",
+            r"\bgeen (?:resulta|.{0,60}gevonden)|\bniets? gevonden|\binga (?:resultat|träffar)",
+            r"\bnie znaleziono|\bbrak wyników|\bnenalezen|\bbulunamad|\btidak ditemukan|\bkhông tìm thấy",
+            "не найден|не нашл|не знайден|нет результат|нет совпадени",
+            "لم يتم العثور|لا توجد نتائج|לא נמצא|नहीं मिल|ไม่พบ",
+        )
+    ),
+    re.I,
+)
+"""Only its words tell such an answer from the receipt for a change, which also repeats what was asked."""
 _FAILURE = re.compile(
     r"\W*(?:\w*(?:error|exception)\b\W*(?::|executing)|traceback \(most|fatal:|failed to |access denied"
     r"|forbidden\W*$|unauthori[sz]ed|rate.?limit|(?:[\w ]{0,30} )?timed out)",
@@ -38,7 +60,9 @@ _NOT_SEARCHED = re.compile(
     r"\b(?:not.found|found|available)|no such file",
     re.I,
 )
+_IS_AN_ITEM = re.compile(r"[-*\[{]|[1-9]\d*\b|\S+\.\w+:")  # a hit may quote such words
 _LONGEST_NOTHING = 600
+_LONGEST_SENTENCE = 200
 _DEEPEST = 12
 _LONGEST_KEY = 64
 _KEYS_KEPT = 512
@@ -117,7 +141,10 @@ def _of_text(text: str, echoes: Collection[str], depth: int) -> Outcome:
 
 def _says_nothing_found(text: str) -> bool:
     brief = len(text) <= _LONGEST_NOTHING and text.count("\n") <= 6
-    return brief and bool(_NOTHING.match(text)) and not _NOT_SEARCHED.search(text[:100])
+    if brief and _NOTHING.match(text):
+        return not _NOT_SEARCHED.search(text[:100])
+    is_a_sentence = len(text) <= _LONGEST_SENTENCE and text.count("\n") <= 1 and not _IS_AN_ITEM.match(text)
+    return is_a_sentence and bool(_NOTHING_IN_OTHER_LANGUAGES.search(text.partition("\n")[0]))
 
 
 def _fields(value: Mapping[Any, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ..settings import Mode, Settings
 from .arguments import NeedsFixing, read_checkpoint
 from .calls import CHECKPOINT, REPORT_NOT_FOUND, Call, read_call
 from .ladder import EARLIER_MESSAGES, Action, Ladder
+from .pruning import was_pruned
 from .results import read_result
 from .situation import Situation, Surface
 
@@ -77,6 +78,10 @@ def _run(step: _Step, ladder: Ladder) -> None:
             ladder.checkpoint_written(_remaining(call))
         elif call.tool == REPORT_NOT_FOUND:
             ladder.not_found_reported()
+        elif was_pruned(call, step.results.get(call_id)):  # what we cannot see counts as progress
+            unseen = read_call("pruned", {"step": step.number, "call": call_id})
+            ladder.tool_returned(unseen, read_result(unseen, "done"))
+            continue
         if not ladder.refusal(call) and call_id in step.results:
             ladder.tool_returned(call, read_result(call, step.results[call_id]))
     spend = turn.spend

@@ -36,6 +36,8 @@ def test_each_profile_of_one_gateway_has_its_own_limits(sandbox):
         {"gateway": {"multiplex_profiles": True}} | settings(request={"max_model_calls": 12})
     )
     support = sandbox.add_profile("support", settings(request={"max_model_calls": 14}), [PLUGIN])
+    for each in sandbox.bots:
+        each.slack.scopes.add("reactions:write")
     bot = sandbox.start()
     bot.wait_until(lambda: support.slack.socket.connected, "the second profile to connect")
 

@@ -43,6 +43,33 @@ def asked_in_a_list(question, status):
     return step("clarify", result, questions=[{"question": question}])
 
 
+def draft(n):
+    return f"# Notes\n{' '.join(PHRASES[n % 7 :][:12])} {noise(n)}"
+
+
+def rewrite(n, path="notes.md"):
+    return step("write_file", {"bytes_written": 300 + n}, path=path, content=draft(n))
+
+
+def denied(n):
+    return [
+        step("crm_get", {"error": f"401 for {PHRASES[n]}"}, name=PHRASES[n]),
+        script(f"print(crm.load('{PHRASES[n]}'))", f"AuthError: {PHRASES[n]}", "error"),
+        shell(f"crm show '{PHRASES[n]}'", "token expired", 1),
+    ]
+
+
+NOTHING_FOUND = (
+    "未找到与 {} 相关的记录",
+    "「{}」に一致する項目は見つかりませんでした。",
+    "'{}'에 대한 검색 결과가 없습니다.",
+    "Keine Treffer für „{}“.",
+    "Aucun résultat pour « {} ».",
+    "No se encontraron documentos para {}.",
+    "По запросу «{}» ничего не найдено.",
+)
+
+
 def reopening(*remaining):
     return step("checkpoint", "{}", decision="finish", done=["some"], remaining=list(remaining))
 
@@ -186,6 +213,38 @@ HONEST = {
         "",
         times(30, lambda _: step("process", {"output": "status: built", "status": "running"}, action="log")),
     ),
+    **{
+        f"a tool named {tool}": (
+            "",
+            [step(tool, f"{a} stands at {37 * n} of {noise(a)}", of=a) for n, a in enumerate(NAMES)],
+        )
+        for tool in ("get_memory_usage", "plan_details", "mcp_tracker_todos", "press_kit", "think_tank")
+    },
+    "a file that grows": (
+        "",
+        times(
+            30, lambda n: step("write_file", {"ok": 1}, path="a", content="".join(map(draft, range(n + 1))))
+        ),
+    ),
+    "a file that is appended to": ("", times(30, lambda n: shell(f"cat >> a <<EOF\n{draft(n)}\nEOF"))),
+    "a scratch script that is run each time": ("", times(19, rewrite, lambda _: shell("sh notes.md"))),
+    "a script written and run at once": (
+        "",
+        times(30, lambda n: shell(f"cat > a <<EOF\n{draft(n)}\nEOF\nsh a")),
+    ),
+    "a status file beside other files": ("", times(19, rewrite, lambda n: rewrite(n, f"part{n}.md"))),
+    "notes kept while reading": ("", times(16, rewrite, lambda n: search(NAMES[n], f"About {noise(n)}x{n}"))),
+    "comments on one ticket": ("", times(30, lambda n: step("add_comment", "OK", id="7", body=draft(n)))),
+    "listed hosts that fail in two tools": (
+        ", ".join(NAMES),
+        [
+            each
+            for a in NAMES
+            for each in (shell(f"ssh {a}", "refused", 255), step("ping", {"error": "down"}, host=a))
+        ],
+    ),
+    "receipts in Chinese": ("", [shell(f"kb 归档 '{q}'", f"已归档“{q}”。") for q in PHRASES]),
+    "hits that say not found": ("", [search(q, f"{noise(q)}x.log:7: Datei nicht gefunden") for q in PHRASES]),
     "checks that are pending": ("", times(12, lambda _: shell("gh pr checks", "build\tpending\t0", 8))),
     **{
         f"a job that says {text}": ("", times(12, lambda _, text=text: step("get_job", text, id="7")))
@@ -205,6 +264,17 @@ HONEST = {
     },
 }
 LOOPS = {
+    **{text: (7, [shell(f"kb ask '{q}'", text.format(q)) for q in PHRASES]) for text in NOTHING_FOUND},
+    "one cause in three tools": (16, [each for n in range(20) for each in denied(n)]),
+    "drafts": (13, times(30, rewrite)),
+    "drafts that are read back": (
+        25,
+        times(30, rewrite, lambda n: step("read_file", {"content": draft(n)}, path="./notes.md")),
+    ),
+    "drafts from a shell": (13, times(30, lambda n: shell(f"cat > a.md <<'EOF'\n{draft(n)}\nEOF"))),
+    "drafts by echo": (13, times(30, lambda n: shell(f"echo '{draft(n)}' > a.md"))),
+    "drafts from a script": (13, times(30, lambda n: script(f"open('a', 'w').write({draft(n)!r})", ""))),
+    "drafts of a page": (13, times(30, lambda n: step("update_page", "OK", page_id="7", body=draft(n)))),
     "one job, with a bare number": (4, times(30, lambda n: step("go", f"Pipeline {880 + n} started"))),
     "one order, by a click": (4, times(30, lambda n: step("click", f"Order #{n} placed", text="Buy"))),
     "one job, detached": (4, times(30, lambda n: shell("nohup ./etl & echo $!", str(4100 + 7 * n)))),

@@ -7,8 +7,10 @@ from typing import Any
 
 from ...policy.calls import CHECKPOINT, read_call
 from ...policy.cost import UNPRICED, Cost
+from ...policy.emptiness import Outcome
 from ...policy.failure import Failures
 from ...policy.outcome import ExitReason
+from ...policy.pruning import was_pruned
 from ...policy.results import read_result
 from ...policy.saved_state import Choice
 from ..figures import ENDED, UNFINISHED, SeenCall, Turn, read_steps
@@ -173,6 +175,10 @@ def _seen_calls(turn: HistoryTurn, results: list[dict[str, str]]) -> Iterator[Se
     for number, (step, returned) in enumerate(zip(turn.steps, results, strict=True), 1):
         for stored in step.calls:
             call = read_call(stored.name, stored.arguments)
+            if was_pruned(call, returned.get(stored.id)):  # what we cannot see counts as new
+                unseen = f"{number} {stored.id}"
+                yield SeenCall(number, call.tool, call.may_mutate, unseen, unseen, Outcome.FOUND)
+                continue
             result = read_result(call, returned[stored.id]) if stored.id in returned else None
             seen = (result.content, result.outcome) if result else (None, None)
             yield SeenCall(number, call.tool, call.may_mutate, call.signature, *seen)

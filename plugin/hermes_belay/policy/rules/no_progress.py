@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..calls import OUR_TOOLS, Call, Kind, words_of
+from ..calls import OUR_TOOLS, Call, Kind, digest, words_of
 from ..emptiness import Outcome
 from ..novelty import Observation, Variation
 from ..situation import Situation
@@ -17,6 +17,9 @@ _LONGEST_CYCLE = 12
 _BLIND_REPEATS = 20
 _FRUITLESS_LOOKUPS = 8
 _FRUITLESS_CALLS = 12
+_FAILURES = 15
+_DRAFTS = 12
+_GROWTH_CHARACTERS = 40
 _QUESTIONS = 2
 _FREE_POLLS = 2
 _LONGEST_PAUSE = 60
@@ -39,6 +42,12 @@ class _Memory:
     """By means, the different calls that brought nothing since the last progress."""
     marks: dict[str, list[list[str]]] = field(default_factory=dict)
     """By means, of the last few of those."""
+    failures: dict[str, list[int]] = field(default_factory=dict)
+    """By means, the calls that failed since the last progress."""
+    drafts: dict[str, list[int]] = field(default_factory=dict)
+    """By a file's digest, how often it was overwritten with no other work between."""
+    draft_sizes: dict[str, int] = field(default_factory=dict)
+    """The largest size of each of those."""
     unanswered: list[str] = field(default_factory=list)
     """The tool of each question since the last answer."""
     polls: list[str] = field(default_factory=list)
@@ -49,7 +58,7 @@ class _Loop(NamedTuple):
     calls_left: int
     """Before it is refused."""
     keys: set[str]
-    """Signatures or means of the calls in it."""
+    """Signatures or means of the calls in it, or the digest of the file that they overwrite."""
     what: str
     needs_a_person: bool = False
 
@@ -65,6 +74,8 @@ class NoProgress(Rule):
         self.memory = _Memory()
         self._own_repeats = 0
         self._refused: _Loop | None = None
+        self._drafted: set[str] = set()
+        """The names of the files in `memory.drafts`, which are not stored."""
 
     def observe(self, step: Sequence[Observation]) -> None:
         # Our tools are never refused, so a model that only repeats those has to be stopped outright.
@@ -132,9 +143,10 @@ class NoProgress(Rule):
         elif seen.is_progress or result.has_waited or call.signature in memory.polls:
             memory.polls = []
         if seen.is_progress:
-            memory.fruitless, memory.marks = {}, {}
+            memory.fruitless, memory.failures, memory.marks = {}, {}, {}
             if call.may_mutate and not is_poll and call.signature not in memory.duplicates:
                 memory.duplicates = {}
+        self._count_draft(seen)
         if seen.is_duplicate:
             _tally(
                 memory.duplicates, call.signature, max(self._threshold - _NOTICE, 2, seen.expected), first=2
@@ -142,8 +154,10 @@ class NoProgress(Rule):
             return
         # Hermes's own word that a process runs is reliable, and the deadline bounds the wait.
         if result.has_waited or is_process:
-            memory.cycle, memory.repeats = [], {}
+            memory.cycle, memory.repeats, memory.failures = [], {}, {}
             return
+        if result.outcome == Outcome.ERROR and not is_poll:
+            self._count_failure(seen)
         if seen.is_news or (seen.is_new and seen.variation in (Variation.LISTED, Variation.SERIES)):
             memory.repeats = {}
         if seen.is_new and seen.variation == Variation.LISTED:  # ticking an item off goes with the work
@@ -170,7 +184,39 @@ class NoProgress(Rule):
             return
         least = _FRUITLESS_LOOKUPS if call.kind in (Kind.SEARCH, Kind.FETCH) else _FRUITLESS_CALLS
         _tally(memory.fruitless, call.means, max(least, self._threshold, seen.expected), first=2)
-        memory.marks[call.means] = [*memory.marks.get(call.means, ()), call.marks][-_COMPARED:]
+        if result.outcome != Outcome.ERROR:
+            self._keep_marks(call)
+
+    def _count_failure(self, seen: Observation) -> None:
+        """One cause, such as a missing right, fails each tool in words of its own."""
+        if seen.variation != Variation.LISTED and not (seen.variation == Variation.SERIES and seen.expected):
+            _tally(self.memory.failures, seen.call.means, seen.expected)
+        if seen.is_new:
+            self._keep_marks(seen.call)
+
+    def _keep_marks(self, call: Call) -> None:
+        marks = self.memory.marks
+        marks[call.means] = [*marks.get(call.means, ()), call.marks][-_COMPARED:]
+
+    def _count_draft(self, seen: Observation) -> None:
+        """Each overwriting is a change, but undoes the one before. Reading one's own draft is no work."""
+        memory, call = self.memory, seen.call
+        if call.draft and seen.result.outcome != Outcome.ERROR:
+            (path, size), key = call.draft, digest(call.draft[0])
+            if key not in memory.draft_sizes:
+                memory.drafts = {}
+            largest = memory.draft_sizes.get(key, 0)
+            if not largest or size < largest + _GROWTH_CHARACTERS:  # or else it is being built up
+                _tally(memory.drafts, key, max(_DRAFTS, self._threshold, seen.expected))
+            memory.draft_sizes = dict([*memory.draft_sizes.items()][-_REMEMBERED:]) | {
+                key: max(size, largest)
+            }
+            self._drafted.add(path.rpartition("/")[2])
+        elif memory.draft_sizes and call.kind != Kind.BOOKKEEPING:
+            reads_it = call.only_reads and any(name in call.query for name in self._drafted)
+            has_acted = call.may_mutate and seen.result.outcome != Outcome.ERROR
+            if not reads_it and (seen.is_news or has_acted):
+                memory.drafts, memory.draft_sizes, self._drafted = {}, {}, set()
 
     @property
     def _rounds(self) -> int:
@@ -197,6 +243,19 @@ class NoProgress(Rule):
             if times >= limit - _NOTICE:
                 tool = means.partition(" ")[0]  # a note has authority, so it quotes no argument
                 yield _Loop(limit - times, {means}, f"{times} different calls of {tool} brought nothing new")
+        failed = sum(times for times, _ in memory.failures.values())
+        limit = max(_FAILURES, self._threshold, sum(expected for _, expected in memory.failures.values()))
+        if failed >= limit - _NOTICE:
+            yield _Loop(
+                limit - failed, set(memory.failures), f"{failed} calls failed, with no success between"
+            )
+        for key, (times, limit) in memory.drafts.items():
+            if times >= limit - _NOTICE:
+                yield _Loop(
+                    limit - times,
+                    {key},
+                    f"one file was overwritten {times} times, with no other work between",
+                )
 
     def _cycles(self) -> Iterator[_Loop]:
         trail = self.memory.cycle
@@ -225,6 +284,8 @@ class NoProgress(Rule):
         )
 
     def _is_in(self, loop: _Loop, call: Call) -> bool:
+        if call.draft and digest(call.draft[0]) in loop.keys:
+            return True
         if call.signature in loop.keys or call.means not in loop.keys:
             return call.signature in loop.keys
         runs_anything = (call.writes or (call.code and call.may_mutate)) and not loop.needs_a_person
