@@ -1,4 +1,4 @@
-"""Prints and saves results. Commit subjects, Slack text and model text are never read as markup."""
+"""Prints and saves results. Text from commits, people and models is never markup, and loses its secrets."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from belay_upgrade.errors import BadInput, NeedsOperator
+from hermes_belay.redaction import redacted, with_texts_redacted
 
 # Control characters and direction overrides could redraw or reorder the operator's terminal.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -19,7 +20,7 @@ _PIPE_WIDTH = 200
 
 
 def printable(value: object) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], redacted(str(value)))
 
 
 def counted(count: int, noun: str) -> str:
@@ -46,14 +47,14 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
 
 
 def print_json(document: Mapping[str, object]) -> None:
-    print(json.dumps(document, indent=2, default=str))
+    print(json.dumps(with_texts_redacted(document), indent=2, default=str))
 
 
 def stream_json(key: str, items: Iterable[object], rest: Callable[[], Mapping[str, object]]) -> None:
     """Prints a document whose first key holds a long list, one item a line as it comes."""
     print(f"{{{json.dumps(key)}: [", end="")
     for number, item in enumerate(items):
-        print("," * bool(number), "\n  ", json.dumps(item, default=str), sep="", end="")
+        print("," * bool(number), "\n  ", json.dumps(with_texts_redacted(item), default=str), sep="", end="")
     print(f"\n], {json.dumps(rest(), default=str)[1:]}")
 
 

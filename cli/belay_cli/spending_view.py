@@ -13,6 +13,8 @@ _LISTED = 5
 def show_notable(spending: Mapping[str, Any]) -> None:
     for each in spending["notable"]:
         output.say(each["text"], "bold yellow")
+        if each["edit"]:
+            output.say(f"To change it: {each['edit']}")
         output.say(f"To pause it: {each['pause']}")
         output.say()
 

@@ -52,6 +52,7 @@ def read_runs(path: Path) -> Iterator[Run]:
 
 def _documents(text: IO[str], path: Path) -> Iterator[tuple[str, object]]:
     """Yields each line's JSON with its place, or else the one document that is spread over all the lines."""
+    logged = 0
     for number, line in enumerate(iter(lambda: text.readline(LONGEST_RUN + 1), ""), 1):
         if len(line) < 10 and line.strip() in ("{", "[", "[{"):
             line += text.read(LONGEST_RUN)
@@ -59,13 +60,25 @@ def _documents(text: IO[str], path: Path) -> Iterator[tuple[str, object]]:
             raise BadInput(f"{path}:{number} is longer than {LONGEST_RUN:,} characters; split it into runs")
         if not line.isspace():
             try:  # files that were joined may each have had a BOM
-                yield f"{path}:{number}", json.loads(line.lstrip("\ufeff"))
+                document = json.loads(line.lstrip("\ufeff"))
             except ValueError as error:
                 where = number + getattr(error, "lineno", 1) - 1 if line.count("\n") > 1 else number
                 cause = getattr(error, "msg", error)
                 raise BadInput(
                     f"{path}:{where} is not JSON ({cause}); put each run on a line of its own"
                 ) from None
+            is_part_of_a_run = logged or _begins_with_a_message(document)
+            logged += len(line) if is_part_of_a_run else 0
+            if logged > LONGEST_RUN:
+                raise BadInput(
+                    f"{path} is one run of over {LONGEST_RUN:,} characters; split it before line {number:,}"
+                )
+            yield f"{path}:{number}", document
+
+
+def _begins_with_a_message(document: object) -> bool:
+    first = document[0] if isinstance(document, list) and document else document
+    return isinstance(first, dict) and "role" in first
 
 
 def _runs(documents: Iterator[tuple[str, object]], path: Path) -> Iterator[Run]:
@@ -76,7 +89,7 @@ def _runs(documents: Iterator[tuple[str, object]], path: Path) -> Iterator[Run]:
     )
     if not (first := next(items, None)):
         raise BadInput(f"{path} is empty; it should have one run on each line")
-    if isinstance(first[1], dict) and "role" in first[1]:  # a session's log has one message a line
+    if _begins_with_a_message(first[1]):  # a session's log has one message a line
         yield _run({"messages": [each for _, each in chain([first], items)]}, str(path))
     else:
         yield from (_run(each, place) for place, each in chain([first], items))

@@ -184,3 +184,14 @@ def test_runs_made_after_public_bug_reports_come_out_right():
             assert stops[0] <= latest, each["id"]
         else:
             assert not stops, each["id"]
+
+
+def test_a_log_with_one_message_a_line_is_refused_once_it_is_too_long_a_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("belay_cli.transcripts.LONGEST_RUN", 10_000)
+    (log := tmp_path / "session.jsonl").write_text(
+        (json.dumps({"role": "user", "content": "x" * 969}) + "\n") * 50
+    )
+
+    result = belay("replay", log)
+
+    assert (result.code, "split it before line 10" in " ".join(result.err.split())) == (2, True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from tests.in_process import belay
 from tests.plugin.insight import made_up_store
-from tests.plugin.insight.made_up_history import wasteful_bot, writing
+from tests.plugin.insight.made_up_history import quiet_bot, wasteful_bot, writing
 
 from hermes_belay.insight.recorded import Recorded
 from hermes_belay.insight.spending import recorded_spending
@@ -37,6 +37,16 @@ def test_the_job_that_took_most_steps_is_the_first_thing_shown(tmp_path):
     assert figures(found["platforms"]) == [("cron", 1118, 11.18), ("slack", 410, 10)]
     assert figures(found["people"]) == [("slack:U1", 205, 7.5), ("slack:U0", 205, 2.5)]
     assert sum(day["tokens"] for day in found["days"]) == found["total"]["tokens"] == 6_090_000
+
+
+def test_a_job_that_is_nearly_always_silent_is_named_with_what_a_longer_interval_saves(tmp_path):
+    quiet_bot(tmp_path)
+
+    assert belay("audit", "--home", tmp_path).out.splitlines()[:2] == [
+        "Cron job 3f2a9c took 33% of the steps: 1,780 in 890 turns, $17.80. It had nothing to say in 877 of "
+        "890 runs. Running it every 30m would have saved about 1,482 steps and $14.82.",
+        'To change it: hermes cron edit 3f2a9c --schedule "every 30m"',
+    ]
 
 
 @pytest.mark.parametrize(

@@ -65,9 +65,13 @@ def _file(path: Path, settings: "Settings", allowance: int | None) -> "list[Repl
     from hermes_belay.insight.what_if import replay_run
 
     runs, has_calls = [], False
-    for run in read_runs(path):
-        has_calls = has_calls or any(message.get("tool_calls") for message in run.messages)
-        runs.append(replay_run(run, settings, allowance))
+    try:
+        for run in read_runs(path):
+            has_calls = has_calls or any(message.get("tool_calls") for message in run.messages)
+            runs.append(replay_run(run, settings, allowance))
+    except MemoryError as error:
+        error.__traceback__ = None  # its frames hold the run, and the message needs some memory too
+        raise BadInput(f"a run in {path} does not fit in memory; split it into shorter ones") from None
     if not has_calls:
         output.progress(f"warning: found no tool call in {path}, so the loop rules had nothing to judge")
     return runs

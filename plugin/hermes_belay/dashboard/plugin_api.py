@@ -18,7 +18,7 @@ def view(
     allowance: int | None = None,
     profile: str | None = None,
 ) -> dict[str, Any]:
-    return dict(_ours("dashboard.views").live_view(_home(), source, since, allowance, profile))
+    return _safe(_ours("dashboard.views").live_view(_home(), source, since, allowance, profile))
 
 
 def requests(
@@ -28,11 +28,15 @@ def requests(
     order: str = "latest",
     page: int = 0,
 ) -> dict[str, Any]:
-    return dict(_ours("dashboard.views").live_list(_home(), since, profile, outcome, order, page))
+    return _safe(_ours("dashboard.views").live_list(_home(), since, profile, outcome, order, page))
 
 
 def request(id: str) -> dict[str, Any]:
-    return dict(_ours("dashboard.views").live_request(_home(), id))
+    return _safe(_ours("dashboard.views").live_request(_home(), id))
+
+
+def _safe(view: object) -> dict[str, Any]:
+    return dict(_ours("redaction").with_texts_redacted(view))
 
 
 def _home() -> Path:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..redaction import with_texts_redacted
 from .views import View
 
 _PAGE = Path(__file__).with_name("page")
@@ -18,7 +19,7 @@ def render_report(views: Mapping[str, View]) -> str:
     script = "\n".join(path.read_text(encoding="utf-8") for path in (*map(_PAGE.joinpath, _SCRIPTS), _START))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # With no "<" left, nothing in the data can close its element.
-    data = json.dumps(views, separators=(",", ":"), default=str).replace("<", "\\u003c")
+    data = json.dumps(with_texts_redacted(views), separators=(",", ":"), default=str).replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en">
 <head>

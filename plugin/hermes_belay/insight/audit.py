@@ -82,6 +82,8 @@ def _add(result: Audit, history: History, profile: str, selection: Selection, wo
         result.costliest_turn = max(result.costliest_turn, cost.dollars)
         if source.job and starter is turn.session and turn.exit_reason != ExitReason.DAILY_BUDGET:
             runs[source.job].append(starter.id)
+            answer = turn.steps[-1].text if turn.exit_reason == ExitReason.ANSWERED else ""
+            result.spending.runs[profile, source.job].add(turn.started_at, answer)
         result.spread.add(turn.started_at, len(turn.steps), turn.allowance, turn.exit_reason)
         heapq.heappush(longest, (len(turn.steps), turn.started_at, turn.opening.row_id, turn))
         if len(longest) > worst:

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..policy.cost import Cost, cost_text
-from ..policy.failure import RUNS_TO_ALERT, failure_text, job_of, pause_command
+from ..policy.failure import RUNS_TO_ALERT, cron_command, failure_text, job_of, pause_command
+from ..redaction import redacted
 from .recorded import Recorded
+from .silence import Runs
 from .stored_values import as_object
 
 _NOTABLE_SHARE = 0.25
+_NOTABLE_SILENT_SHARE = 0.1
 _LONGEST_TITLE = 60
 _OF_REQUEST = "(SELECT {} FROM requests WHERE id = request_id)"
 _PERSON = "CASE WHEN json_valid(origin) THEN json_extract(origin, '$.user_id') END"
@@ -55,6 +58,8 @@ class Spending:
         """By source and local date."""
         self.failing: dict[tuple[str, str], tuple[str, int]] = {}
         """By profile and job: how its latest runs failed, and how many in a row."""
+        self.runs: dict[tuple[str, str], Runs] = defaultdict(Runs)
+        """By profile and job. Only Hermes's history shows what a run answered."""
         self._homes = homes
 
     def by(self, key: Callable[[Source, str], Hashable]) -> list[tuple[Any, Sum]]:
@@ -81,17 +86,41 @@ class Spending:
 
         titles = {profile: _job_titles(home) for profile, home in self._homes.items()}
         jobs = [
-            self._job(profile, job, titles) | each.as_json(total.steps)
+            self._job(profile, job, titles)
+            | each.as_json(total.steps)
+            | {"silence": self._silence(profile, job, each, total.steps)}
             for (profile, job), each in self.jobs()
         ]
         return {
             "total": total.as_json(total.steps),
-            "notable": [_notable(job) for job in jobs if job["failure"] or _is_notable(job)][:3],
+            "notable": [
+                _notable(job) for job in jobs if job["failure"] or job["silence"] or _is_notable(job)
+            ][:3],
             "platforms": listed(lambda source, _: source.platform),
             "cron_jobs": jobs[:most],
             "people": listed(lambda source, _: source.person and f"{source.platform}:{source.person}"),
             "days": listed(lambda _, day: day),
         }
+
+    def _silence(self, profile: str, job: str, used: Sum, all_steps: int) -> dict[str, Any] | None:
+        runs = self.runs.get((profile, job))
+        if not (runs and runs.is_mostly_silent and used.steps >= _NOTABLE_SILENT_SHARE * all_steps):
+            return None
+        text = f"It had nothing to say in {runs.silent:,} of {runs.count:,} runs."
+        found: dict[str, Any] = {
+            "runs": runs.count,
+            "silent_runs": runs.silent,
+            "minutes": None,
+            "edit": None,
+        }
+        if slower := runs.slower:
+            share, cost = slower.saved_share, used.cost
+            money = f" and {cost_text(cost.dollars * share, cost.status)}" if cost.dollars else ""
+            saved = f"{used.steps * share:,.0f} steps{money}"
+            text += f" Running it {slower.schedule} would have saved about {saved}."
+            edit = cron_command(f'edit {job} --schedule "{slower.schedule}"', profile)
+            found |= {"minutes": slower.minutes, "edit": edit}
+        return found | {"text": text}
 
     def _job(self, profile: str, job: str, titles: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
         failure, runs = self.failing.get((profile, job), ("", 0))
@@ -130,12 +159,13 @@ def _is_notable(job: Mapping[str, Any]) -> bool:
     return bool(job["share"] >= _NOTABLE_SHARE and job["turns"] >= RUNS_TO_ALERT)
 
 
-def _notable(job: Mapping[str, Any]) -> dict[str, str]:
+def _notable(job: Mapping[str, Any]) -> dict[str, Any]:
+    silence = {} if job["failure"] else job["silence"] or {}
     title = f" ({job['title']})" if job["title"] else ""
     cost = f", {cost_text(job['cost'], job['cost_status'])}" if job["cost"] else ""
     took = f"took {job['share']:.0%} of the steps: {job['steps']:,} in {job['turns']:,} turns{cost}"
-    text = f"Cron job {job['name']}{title} {took}. {job['failure'] or ''}".strip()
-    return {"text": text, "pause": job["pause"]}
+    text = f"Cron job {job['name']}{title} {took}. {job['failure'] or silence.get('text', '')}".strip()
+    return {"text": text, "pause": job["pause"], "edit": silence.get("edit")}
 
 
 def _job_titles(home: Path) -> dict[str, str]:
@@ -146,4 +176,6 @@ def _job_titles(home: Path) -> dict[str, str]:
     named = (
         (job for job in jobs if isinstance(job, dict) and job.get("name")) if isinstance(jobs, list) else ()
     )
-    return {str(job.get("id")): " ".join(str(job["name"]).split())[:_LONGEST_TITLE] for job in named}
+    return {
+        str(job.get("id")): " ".join(redacted(str(job["name"])).split())[:_LONGEST_TITLE] for job in named
+    }

@@ -12,6 +12,7 @@ from ..errors import BadInput
 from ..policy.calls import REPORT_NOT_FOUND, Kind, read_call
 from ..policy.emptiness import Outcome
 from ..policy.results import read_result
+from ..redaction import redacted
 from .history import markers
 from .history.entries import plain_text, read_entries
 from .history.reader import opened
@@ -31,6 +32,8 @@ _NOT_A_PERSON = (*markers.SUMMARY_OPENINGS, *markers.NUDGES, "[belay: phase", "[
 # The gateway puts these before what a person wrote, and the sender's name last.
 _CONTEXT = re.compile(r'.*\[End of thread context\]|.*\[New message\]\n|\s*\[Replying to[^"]*".*?"\]\n', re.S)
 _NOTES = re.compile(r"\s*\[(?:IMPORTANT|System|SYSTEM|The user )(?:[^\[\]]|\[[^\[\]]*\])*\]")
+_ATTACHED = re.compile(r"\[Content of (?P<name>[^\n]{1,300})\]:\n|\n--- Attached Context ---")
+_MOST_PREFIXES = 16
 _SENDER = re.compile(r"\s*\[([^\]\n]{1,120})\] ")
 _SLACK_LINK = re.compile(r"<(?:[^<>|\s]+\|)?([^<>]+)>")
 
@@ -65,7 +68,7 @@ class Subjects:
                 if not (text.startswith(_NOT_A_PERSON) or (subject.title or "").startswith(_NOT_A_PERSON)):
                     return subject
         titles = self._rows(profile, "SELECT CAST(title AS TEXT) FROM sessions WHERE id = ?", (session_id,))
-        return Subject(titles[0][0] if titles else None, sender)
+        return Subject(_shortened(titles[0][0] or "") or None if titles else None, sender)
 
     def not_found(self, profile: str, sessions: Sequence[str], since: float, until: float) -> dict[str, Any]:
         """Gives what the model said it was looking for, and the searches that found nothing or failed."""
@@ -83,7 +86,7 @@ class Subjects:
                     for (text,) in self._rows(profile, query, (results[asked.id],)):
                         searches.setdefault((call.tool, call.query), read_result(call, text or "").outcome)
         fruitless = [
-            {"tool": tool, "query": query, "failed": outcome == Outcome.ERROR}
+            {"tool": tool, "query": redacted(query), "failed": outcome == Outcome.ERROR}
             for (tool, query), outcome in searches.items()
             if outcome != Outcome.FOUND
         ]
@@ -103,14 +106,22 @@ class Subjects:
 
 def subject_of(message: str, sender: str | None = None) -> Subject:
     """`sender` is the name that the gateway gave, if it is known."""
-    for _ in range(4):
+    # A file's text stands before the person's words, and nothing marks its end.
+    attached = _ATTACHED.search(message)
+    message = message[: attached.start()] if attached else message
+    for _ in range(_MOST_PREFIXES):
         if before := _CONTEXT.match(message) or _NOTES.match(message):
             message = message[before.end() :]
         elif (named := _SENDER.match(message)) and (not sender or named[1].startswith(sender)):
             sender, message = sender or named[1].partition(" | ")[0], message[named.end() :]
-    return Subject(_shortened(_SLACK_LINK.sub(r"\1", message[:2000])) or None, sender)
+    if message.lstrip().startswith("[The user sent"):  # a description whose end we could not find
+        return Subject("A message with an attachment", sender)
+    words = _SLACK_LINK.sub(r"\1", redacted(message)[:2000]).strip()
+    if not words and attached and attached["name"]:
+        words = f"A message with the file {attached['name']}"
+    return Subject(_shortened(words) or None, sender)
 
 
 def _shortened(text: str) -> str:
-    text = " ".join(text.split())
+    text = " ".join(redacted(text).split())
     return text if len(text) <= _TITLE_CHARACTERS else f"{text[: _TITLE_CHARACTERS - 1]}…"

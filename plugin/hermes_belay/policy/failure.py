@@ -48,4 +48,8 @@ def failure_text(failure: str) -> str:
 
 
 def pause_command(job: str, profile: str) -> str:
-    return f"hermes {f'-p {profile} ' * (profile not in ('default', 'custom'))}cron pause {job}"
+    return cron_command(f"pause {job}", profile)
+
+
+def cron_command(arguments: str, profile: str) -> str:
+    return f"hermes {f'-p {profile} ' * (profile not in ('default', 'custom'))}cron {arguments}"

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ..settings import Configured, parse_settings
+from ..settings import Configured, parse_settings, settings_in
 from .paths import create_private
 
 
@@ -24,6 +24,11 @@ def read(root_home: Path, profile: str) -> LastSettings:
         return LastSettings(parse_settings(saved["settings"]), frozenset(saved["told"]))
     except (OSError, ValueError, LookupError, TypeError):
         return LastSettings()
+
+
+def in_force(root_home: Path, profile: str, config: object) -> Configured:
+    """What the plugin makes of a whole Hermes config."""
+    return parse_settings(settings_in(config)).over(read(root_home, profile).configured)
 
 
 def write(root_home: Path, profile: str, configured: Configured, told: frozenset[str]) -> None:

@@ -118,3 +118,22 @@ def wasteful_bot(home, runs=559):
             writer.row("assistant", "I could not log in.")
     (home / "cron").mkdir()
     (home / "cron/jobs.json").write_text(json.dumps({"jobs": [{"id": "3f2a9c", "name": "Inbox watch"}]}))
+
+
+def quiet_bot(home):
+    """A job that runs every five minutes takes a third of the steps, and is silent in 877 of 890 runs."""
+    with writing(home) as writer:
+        for number in range(89):
+            writer.session(f"thread-{number}", calls=40)
+            writer.turn(40)
+        for number in range(890):
+            writer.now += 295
+            writer.session(f"cron_3f2a9c_20260601_{number:06}", platform="cron", calls=2)
+            writer.used(input_tokens=9000, estimated_cost_usd=0.02, cost_status="estimated")
+            writer.row("user", "Check the inbox.")
+            writer.step(("terminal", {"command": "python inbox.py"}, {"exit_code": 0, "output": ""}))
+            writer.row(
+                "assistant", "I could stay [SILENT], but there is mail." if number < 13 else "[SILENT]"
+            )
+    (home / "cron").mkdir(exist_ok=True)
+    (home / "cron/jobs.json").write_text(json.dumps({"jobs": [{"id": "3f2a9c"}]}))

@@ -220,6 +220,7 @@ fallback_providers: [{model: org/own-1.5, provider: custom, base_url: "http://12
     assert "money-limit" not in examine(models)
     assert "price of org/own-1.5 (fallback_providers) is not known" in examine(limit % "")["money-limit"]
     assert "money-limit" not in examine(limit % "own-1.5: {input: 1, output: 2}")
+    assert "money-limit" not in examine(limit % "", billed_models=["org/own-1.5"])
     with made_up_history.writing(tmp_path) as history:
         history.session("priced by its endpoint", calls=1)
         history.used(model="org/own-1.5", input_tokens=9, estimated_cost_usd=0.1, cost_status="estimated")
@@ -235,6 +236,16 @@ def test_limits_are_suggested_without_room_for_a_failing_job(examine, tmp_path, 
     assert "hermes cron pause 3f2a9c" in found["cron-failing"]
     assert "daily.max_cost: 3, daily.per_user.max_cost: 3, request.max_cost: 3 under" in found["daily-limits"]
     assert "daily-limits" not in examine(SETTINGS % "{daily: {max_model_calls: 900}}")
+
+
+def test_a_silent_job_is_named_until_it_is_slowed(examine, tmp_path, monkeypatch):
+    monkeypatch.setattr(made_up_history, "START", time.time() - 20 * 86_400)
+    made_up_history.quiet_bot(tmp_path)
+    assert "877 of 890" in examine()["cron-silent"]
+
+    job = {"id": "3f2a9c", "schedule": {"kind": "interval", "minutes": 30}}
+    (tmp_path / "cron/jobs.json").write_text(json.dumps({"jobs": [job]}))
+    assert "cron-silent" not in examine()
 
 
 def test_no_limit_is_drawn_from_a_few_days(examine, tmp_path, monkeypatch):

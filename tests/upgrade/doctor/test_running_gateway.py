@@ -1,7 +1,9 @@
 """`enable` and `doctor` beside a real gateway."""
 
+import os
+import signal
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from tests.in_process import belay
@@ -27,6 +29,15 @@ def doctor(bot, *options):
     return {finding["id"]: finding for finding in report["findings"]}
 
 
+@contextmanager
+def suspended(bot):
+    os.kill(bot.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(bot.pid, signal.SIGCONT)
+
+
 def is_offered_our_tools(bot):
     thread = bot.mention("hello", [say("hello")])
     thread.wait_idle()
@@ -34,6 +45,7 @@ def is_offered_our_tools(bot):
 
 
 def test_more_steps_are_advised_once_fix_has_put_the_controls_in_force(bot, hermes):
+    bot.slack.scopes |= {"reactions:write", "mpim:history", "mpim:read"}
     assert is_offered_our_tools(bot)
     built_in = {"hard-stop", "stop-thresholds"} if hermes.at_least("0.22") else set()
     assert (
@@ -66,6 +78,24 @@ def test_it_foresees_whether_the_model_gets_the_tools(bot, config):
     assert is_foreseen_hidden != is_offered_our_tools(bot)
     doctor(bot, "--fix", "--yes")
     assert is_offered_our_tools(bot)
+
+
+@pytest.mark.one_hermes
+def test_a_plugin_that_cannot_write_its_folder_is_not_called_missing(bot):
+    """Root may write anywhere, so the sign of life is taken away by hand."""
+    assert is_offered_our_tools(bot)
+    signs, aside = bot.home.path / "belay/run", bot.home.path / "run-aside"
+    with suspended(bot):
+        signs.rename(aside)
+        signs.parent.chmod(0o500)
+        try:
+            found = doctor(bot)
+        finally:
+            signs.parent.chmod(0o700)
+            aside.rename(signs)
+
+    assert "cannot write in" in found["store"]["message"]
+    assert found.keys().isdisjoint({"plugin-loaded", "unseen-turns"})
 
 
 def test_a_new_mode_needs_no_restart(bot):

@@ -1,5 +1,6 @@
 """Runs every check, and plans the config changes that the findings ask for."""
 
+import os
 import stat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,7 @@ from belay_upgrade.install.discovery import NoHermes
 from belay_upgrade.upgrades import Upgrades
 from hermes_belay.errors import BadInput as UnreadableStore
 from hermes_belay.insight.processes import LoadedPlugin, loaded_plugins
-from hermes_belay.store.paths import database_path
+from hermes_belay.store.paths import database_path, lock_path
 from hermes_belay.store.reader import reading
 
 T = TypeVar("T")
@@ -96,6 +97,13 @@ def _processes(root: Path, report: Report) -> list[LoadedPlugin] | None:
         report.findings.append(Finding("store", Severity.ERROR, f"{problem}.", why, way_out))
         return loaded_plugins(None, root) or None
     path = database_path(root)
+    if not processes and (folder := _unwritable_folder(root)):
+        message = f"The plugin cannot write in {folder}, so it cannot show that it runs."
+        fix = "Make the folder writable for the gateway's user. The plugin then catches up by itself."
+        report.findings.append(
+            Finding("store", Severity.ERROR, message, f"{why} Its limits still hold.", fix)
+        )
+        return None
     trouble = next((each.store_trouble for each in processes if each.store_trouble), None)
     if not trouble and path.exists() and not path.stat().st_mode & stat.S_IWUSR:
         trouble = "the file is read-only"
@@ -104,6 +112,19 @@ def _processes(root: Path, report: Report) -> list[LoadedPlugin] | None:
         message = f"The plugin cannot write {path}: {trouble}."
         report.findings.append(Finding("store", Severity.ERROR, message, why, fix))
     return processes
+
+
+def _unwritable_folder(root: Path) -> Path | None:
+    """It is judged for the home's owner, since this command may run as another user."""
+    signs = lock_path(root, "any").parent
+    folder = next(each for each in (signs, signs.parent, root) if os.path.lexists(each))
+    owner = root.stat().st_uid
+    for each in dict.fromkeys((signs.parent if folder == signs else folder, folder)):
+        facts = each.stat()
+        right = stat.S_IWUSR if facts.st_uid == owner or not owner else stat.S_IWGRP | stat.S_IWOTH
+        if not facts.st_mode & right or os.statvfs(each).f_flag & os.ST_RDONLY:
+            return each
+    return None
 
 
 def plan_fixes(home: Path, report: Report) -> Plan:

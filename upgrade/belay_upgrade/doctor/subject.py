@@ -20,7 +20,7 @@ from hermes_belay.insight.audit import Audit, audit
 from hermes_belay.insight.processes import LoadedPlugin
 from hermes_belay.insight.selection import Selection
 from hermes_belay.insight.unseen import Coverage, coverage_of
-from hermes_belay.settings import Mode, is_switched_on, parse_settings, settings_in
+from hermes_belay.settings import Mode, is_switched_on
 from hermes_belay.store import last_settings
 from hermes_belay.store.reader import reading
 
@@ -96,8 +96,7 @@ class CheckedProfile:
         self.written = read_config(self.profile.config_path)
         self.config = read_profile_config(self.profile.home)
         self.env = read_env(self.profile.home / ".env")
-        last_good = last_settings.read(root_home(self.profile.home), self.profile.name).configured
-        self.configured = parse_settings(settings_in(self.config)).over(last_good)
+        self.configured = last_settings.in_force(root_home(self.profile.home), self.profile.name, self.config)
         self.gateway = serving_gateway(self.profile)
 
     @property

@@ -10,7 +10,7 @@ import yaml
 from belay_upgrade.config import lookup
 from belay_upgrade.config.files import read_small_file
 from belay_upgrade.install.plugin_folder import NAME
-from hermes_belay.settings import Configured, defaults, parse_settings, settings_in
+from hermes_belay.settings import Configured, defaults
 
 ISOLATED = "With plugins.isolation: host, Hermes runs plugins in another process, where this one cannot work."
 SETTINGS_KEY = f"plugins.entries.{NAME}.settings"
@@ -33,11 +33,9 @@ def is_isolated(config: dict[str, Any]) -> bool:
     return str(lookup(config, "plugins.isolation")).strip().lower() == "host"
 
 
-def mistakes_in(
-    path: Path, config: Mapping[str, Any], in_force: Configured | None = None
-) -> Iterator[Mistake]:
+def mistakes_in(path: Path, config: Mapping[str, Any], in_force: Configured) -> Iterator[Mistake]:
     """`config` is what Hermes makes of the file at `path`."""
-    for warning in (in_force or parse_settings(settings_in(config))).warnings:
+    for warning in in_force.warnings:
         yield Mistake(f"Plugin setting {warning}.", f"Correct it under {SETTINGS_KEY}.")
     for place in _WRONG_PLACES:
         section = lookup(config, place)

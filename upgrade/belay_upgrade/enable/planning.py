@@ -13,7 +13,8 @@ from belay_upgrade.install import Profile, find_install, find_profiles, root_hom
 from belay_upgrade.install.discovery import NoHermes
 from belay_upgrade.install.plugin_folder import NAME, PluginFolder
 from belay_upgrade.protection import Protection
-from hermes_belay.settings import parse_settings, settings_in
+from hermes_belay.settings import settings_in
+from hermes_belay.store import last_settings
 
 MODES = ("observe", "advise", "enforce")
 
@@ -58,8 +59,9 @@ def _enabling(profile: Profile, mode: str | None) -> ProfileChange:
         config.set(f"{SETTINGS_KEY}.mode", mode)
         if isinstance(settings := settings_in(effective), dict):
             settings["mode"] = mode
-    mode = mode or parse_settings(settings_in(effective)).on().mode.value
-    warnings = [" ".join(mistake) for mistake in mistakes_in(profile.config_path, effective)]
+    in_force = last_settings.in_force(root_home(profile.home), profile.name, effective)
+    mode = mode or in_force.on().mode.value
+    warnings = [" ".join(mistake) for mistake in mistakes_in(profile.config_path, effective, in_force)]
     warnings += [f"{ISOLATED} Set it to in_process."] * is_isolated(effective)
     if (root_home(profile.home) / ".managed").exists():
         warnings.append(

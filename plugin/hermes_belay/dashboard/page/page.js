@@ -23,7 +23,8 @@
     );
 
   const wasteCard = ({ notable }) =>
-    card("waste", "Cron jobs to look at", null, notable.map(({ text, pause }) => html("p", {}, text, " To pause it: ", code(pause))));
+    card("waste", "Cron jobs to look at", null, notable.map(({ text, pause, edit }) =>
+      html("p", {}, text, edit ? " To change it: " : " To pause it: ", code(edit || pause))));
 
   function spendingCard(spending) {
     const groups = { platforms: "Platform", cron_jobs: "Cron job", people: "Person", days: "Day" };

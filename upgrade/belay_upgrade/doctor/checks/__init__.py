@@ -35,6 +35,7 @@ OF_EACH_PROFILE = (
     keys.env_file,
     money.countable_limits,
     money.failing_jobs,
+    money.silent_jobs,
     money.suggested_limits,
     limits.max_turns,
 )

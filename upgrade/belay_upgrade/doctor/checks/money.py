@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from belay_upgrade.config import lookup
 from belay_upgrade.doctor.checks.providers import hides_usage, routes
 from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
-from belay_upgrade.doctor.subject import HISTORY_DAYS, CheckedProfile
+from belay_upgrade.doctor.subject import HISTORY_DAYS, CheckedProfile, whole_number
 from belay_upgrade.enable.mistakes import SETTINGS_KEY
 from belay_upgrade.install import find_profiles, run_snippet
 from belay_upgrade.install.gateway import read_record
@@ -132,6 +133,19 @@ def failing_jobs(bot: CheckedProfile) -> Results:
             yield Finding(
                 "cron-failing", Severity.WARNING, message, why, f"Mend it, or run `{job['pause']}`."
             )
+
+
+def silent_jobs(bot: CheckedProfile) -> Results:
+    schedules = {str(job.get("id")): job.get("schedule") for job in _enabled_jobs(bot)}
+    for job in bot.history.spending.as_json()["cron_jobs"] if bot.history else ():
+        if not (silence := job["silence"]) or job["failure"] or job["name"] not in schedules:
+            continue
+        minutes = whole_number(lookup(schedules, f"{job['name']}.minutes")) or 0
+        if not silence["minutes"] or minutes < silence["minutes"]:  # or else it has been slowed since
+            message = f"Cron job {job['name']} took {job['share']:.0%} of the steps. {silence['text']}"
+            why = "A run costs the same whether or not it has news, and no limit on a request stops it."
+            fix = f"If its news can wait, run `{silence['edit'] or job['pause']}`."
+            yield Finding("cron-silent", Severity.WARNING, message, why, fix)
 
 
 def suggested_limits(bot: CheckedProfile) -> Results:
