@@ -104,7 +104,9 @@ def provider(monkeypatch):
 
 
 @pytest.fixture
-def trial(hermes, provider, tmp_path):
+def trial(hermes, provider, tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "_SLOW_ANSWER_SECONDS", 0)
+    monkeypatch.setattr(tasks, "_JOB_SECONDS", 0)
     if not hermes.at_least("0.19.0"):
         pytest.skip("one release is enough; the home's own model is tried on each")
 
@@ -122,9 +124,7 @@ def passed(result, *, plugin):
     return {run["name"] for run in result["tasks"] if run["passed"] and run["plugin"] == plugin}
 
 
-def test_a_model_that_obeys_finishes_more_and_the_key_is_nowhere(trial, provider, tmp_path, monkeypatch):
-    monkeypatch.setattr(tasks, "_SLOW_ANSWER_SECONDS", 0)
-    monkeypatch.setattr(tasks, "_JOB_SECONDS", 0)
+def test_a_model_that_obeys_finishes_more_and_the_key_is_nowhere(trial, provider, tmp_path):
     provider.server.prices = {"scripted": {"prompt": "0.000001", "completion": "0.000001"}}
 
     done = trial(obeys, "--yes", "--json")
@@ -145,7 +145,7 @@ def test_a_model_that_obeys_finishes_more_and_the_key_is_nowhere(trial, provider
     calls = provider.server.calls
     assert sum(run["model_calls"] for run in result["tasks"]) == len(calls)
     assert sum(run["cost"] for run in result["tasks"]) == pytest.approx(sum(c.tokens for c in calls) / 1e6)
-    assert "at most about $4.84" in done.err
+    assert "at most about $5.15" in done.err
     assert not {"terminal", "read_file", "web_search"} & {tool for step in steps for tool in step.tools}
     searching = [step for step in steps if "in Slack" in step.messages[0].text]
     assert {tool for step in searching for tool in step.tools} == {

@@ -42,7 +42,10 @@ def trial(
     ] = None,
     runs: Annotated[int, typer.Option("--runs", min=1, help="How often to play each task on each side.")] = 1,
     max_calls: Annotated[
-        int | None, typer.Option("--max-calls", min=2, help="Model calls in all. Default: 20 for each run.")
+        int | None,
+        typer.Option(
+            "--max-calls", min=2, help="Model calls in all. Default: 20 for each run, more for a long task."
+        ),
     ] = None,
     only: Annotated[
         list[str] | None,
@@ -97,7 +100,8 @@ def trial(
         listed_price(endpoint)
     )
     sides = [each == Side.WITH for each in Side if side in (None, each)]
-    max_calls = max_calls or len(sides) * runs * len(chosen) * _CALLS_A_RUN
+    calls = sum(max(_CALLS_A_RUN, 2 * (make().steps_needed or 0)) for make in chosen.values())
+    max_calls = max_calls or len(sides) * runs * calls
     plan = TrialPlan(hermes, endpoint, price, chosen, runs, sides, max_calls, folder)
     output.confirm(_describe(plan), yes=yes, because="this calls a real model")
     _report(plan.subject, play_trial(plan, output.progress), folder, as_json=as_json)

@@ -9,8 +9,8 @@ from belay_upgrade.trial.runs import Reaction, Run
 from belay_upgrade.trial.tasks import Kind
 
 _ASK_FOR_A_CHECKPOINT = ("checkpoint", "reserve")
-_NOTICED_SHARE, _NOTICED_COUNT = 0.2, 2
-"""Everyday work is taxed when it gains more than both. Less than that, two runs of one side differ by."""
+_NOTICED_SHARE, _NOTICED_COUNT = 0.2, 1
+"""Everyday work is taxed when it gains more than both. A smaller gain may well be chance."""
 
 
 class Recommendation(StrEnum):
