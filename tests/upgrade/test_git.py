@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from tests.upgrade.carry.repos import Repo
 
 from belay_upgrade.git import Git, GitFailed
 
@@ -28,7 +29,6 @@ def test_a_typo_in_gits_settings_is_named(repository):
     (repository / "pyproject.toml").write_text('[project]\nname = "hermes-agent"\nversion = "0.17.0"\n')
     places = ("--home", repository, "--checkout", repository)
 
-    # In a new process, since GitPython runs git when it is first imported.
     done = subprocess.run(
         [sys.executable, "-m", "belay_cli", "patches", "list", *places],
         env=os.environ | {"GIT_CONFIG_GLOBAL": str(settings), "HOME": str(repository)},
@@ -36,5 +36,54 @@ def test_a_typo_in_gits_settings_is_named(repository):
         text=True,
     )
 
-    told = f"error: git does not start (bad config line 1 in file {settings}); fix that and run this again\n"
-    assert (done.returncode, done.stderr) == (2, told)
+    assert done.returncode == 2
+    assert f"(bad config line 1 in file {settings})" in done.stderr
+
+
+def test_the_repository_of_a_hook_that_runs_us_is_ignored_and_stays_set(repository, monkeypatch):
+    monkeypatch.setenv("GIT_DIR", "/nowhere")
+
+    assert Git(repository)("rev-parse", "--git-dir") == ".git"
+    assert os.environ["GIT_DIR"] == "/nowhere"
+
+
+@pytest.fixture
+def history(tmp_path):
+    repo = Repo.create(tmp_path / "repo")
+    for number in range(3):
+        repo.commit(f"Commit {number}", {"code/app.py": f"VERSION = {number}\n"})
+    return repo
+
+
+def test_git_may_say_no(history):
+    git = Git(history.folder)
+
+    assert (git.is_ancestor("HEAD~2", "HEAD"), git.is_ancestor("HEAD", "HEAD~2")) == (True, False)
+    for tree in ("HEAD", ":0"):
+        texts = [git.text(tree, path) for path in ("code/app.py", "code/none.py", "code")]
+        assert texts == ["VERSION = 2\n", None, None]
+    assert git.grep("HEAD", wanted=["absent"], kinds=[".py"]) == ""
+    assert git.commit_id("absent") is None
+
+
+@pytest.mark.parametrize("damage", ["missing", "garbled"])
+@pytest.mark.parametrize(
+    ("lost", "question"),
+    [
+        ("HEAD~1", lambda git, first: git.is_ancestor(first, "HEAD")),
+        ("HEAD~2", lambda git, first: git.is_ancestor(first, "HEAD")),
+        ("HEAD~1", lambda git, first: git.answer("merge-base", first, "HEAD")),
+        ("HEAD:code/app.py", lambda git, _: git.text("HEAD", "code/app.py")),
+        ("HEAD:code/app.py", lambda git, _: git.text(":0", "code/app.py")),
+        ("HEAD:code", lambda git, _: git.text("HEAD", "code/app.py")),
+        ("HEAD:code/app.py", lambda git, _: git.grep("HEAD", wanted=["VERSION"], kinds=[".py"])),
+    ],
+)
+def test_a_failure_of_git_is_not_taken_for_no(history, damage, lost, question):
+    first, sha = history.git("rev-parse", "HEAD~2", lost).split()
+    (file := history.folder / ".git/objects" / sha[:2] / sha[2:]).unlink()
+    if damage == "garbled":
+        file.write_bytes(b"garbled")
+
+    with pytest.raises(GitFailed):
+        question(Git(history.folder), first)

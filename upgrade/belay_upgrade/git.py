@@ -2,7 +2,7 @@
 
 import os
 import re
-import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,7 +17,13 @@ from belay_upgrade.programs import is_apart
 OLDEST_GIT = (2, 31)
 # Set by a git hook or a shell that runs us; they would point every command at some other repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "LC_ALL": "C",
+    "LANGUAGE": "C",
+}
 _SETTINGS = {
     "apply.whitespace": "nowarn",
     "checkout.workers": "0",  # one for each core, since a cutover's checkout is downtime
@@ -40,6 +46,7 @@ _SETTINGS = {
     "submodule.recurse": "false",
 }
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]*:[^/\s]*@|(?<=https://)[^/@\s]+@|(?<=http://)[^/@\s]+@")
+_COMPLAINT = re.compile(r"^(error|fatal): ", re.MULTILINE)
 _OUR_NAME = "hermes-belay"
 _OUR_ADDRESS = "hermes-belay@localhost"
 _ORPHAN_SECONDS = 120
@@ -74,10 +81,19 @@ class Git:
     def succeeds(self, *arguments: str | Path, stdin: str = "") -> bool:
         return self.run(*arguments, stdin=stdin)[0] == 0
 
+    def ask(self, *arguments: str | Path, stdin: str = "") -> str | None:
+        """For questions to which git says no with status 1: the output, or None. Any other failure raises.
+
+        Git also goes on after an object that it cannot read, and then its answer means nothing.
+        """
+        status, stdout, stderr = self.run(*arguments, stdin=stdin)
+        if status not in (0, 1) or _COMPLAINT.search(stderr):
+            raise GitFailed(str(arguments[0]), self.folder, stderr)
+        return None if status else stdout
+
     def answer(self, *arguments: str | Path) -> str:
-        """For questions to which git says no by failing: the output, or nothing."""
-        status, stdout, _ = self.run(*arguments)
-        return "" if status else stdout.removesuffix("\n")
+        """As `ask`, without the last newline, and empty for no."""
+        return (self.ask(*arguments) or "").removesuffix("\n")
 
     def fields(self, *arguments: str | Path, stdin: str = "") -> list[str]:
         """The output of a command that was given -z."""
@@ -88,34 +104,20 @@ class Git:
         return status, decode(stdout), stderr
 
     def _execute(self, *arguments: str | Path, stdin: str) -> tuple[int, bytes, str]:
-        if not shutil.which("git"):
-            raise BadInput("git is not installed, or not on PATH; install it and run this again")
-        try:
-            import git  # GitPython runs git on import
-        except ImportError as error:
-            reason = str(error).strip().splitlines()[-1].rpartition("fatal: ")[2].strip(" '")
-            raise BadInput(f"git does not start ({reason}); fix that and run this again") from error
-
-        for name in _INHERITED:
-            os.environ.pop(name, None)
+        inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        own = {name: for_system(value) for name, value in (_ENVIRONMENT | dict(self.environment)).items()}
         settings = [part for name, value in _SETTINGS.items() for part in ("-c", f"{name}={value}")]
-        with tempfile.TemporaryFile() as source:
-            source.write(encode(stdin))
-            source.seek(0)
-            # Given a folder that is gone, GitPython would run git in the current one.
-            status, stdout, stderr = git.Git().execute(
+        try:
+            done = subprocess.run(
                 ["git", "-C", str(self.folder), *settings, *map(for_system, arguments)],
-                istream=source,
-                env={
-                    name: for_system(value) for name, value in (_ENVIRONMENT | dict(self.environment)).items()
-                },
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
+                input=encode(stdin),
+                env=inherited | own,
+                capture_output=True,
                 start_new_session=is_apart.get(),
             )
-        return status, stdout, stderr
+        except FileNotFoundError:
+            raise BadInput("git is not installed, or not on PATH; install it and run this again") from None
+        return done.returncode, done.stdout, done.stderr.decode(errors="replace")
 
     def with_environment(self, **more: str) -> "Git":
         return replace(self, environment={**self.environment, **more})
@@ -129,25 +131,42 @@ class Git:
             yield scratch
 
     def commit_id(self, name: str) -> str | None:
-        return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}") or None
+        """None if nothing has that name. A partial clone complains of that, since it tries to fetch it."""
+        status, stdout, stderr = self.run(
+            "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"
+        )
+        if status not in (0, 1):
+            raise GitFailed("rev-parse", self.folder, stderr)
+        return stdout.strip() or None
 
     def tree_id(self, commit: str) -> str:
         return self("rev-parse", f"{commit}^{{tree}}")
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return self.succeeds("merge-base", "--is-ancestor", older, newer)
+        return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 
     def text(self, tree: str, path: str) -> str | None:
-        status, stdout, _ = self.run("cat-file", "blob", f"{tree}:{path}")
+        """None if there is no such file in the tree, or in `:0`, the index."""
+        status, stdout, stderr = self.run("cat-file", "blob", f"{tree}:{path}")
+        if status and self._has_file(tree, path):
+            raise GitFailed("cat-file", self.folder, stderr)
         return None if status else stdout
+
+    def _has_file(self, tree: str, path: str) -> bool:
+        if tree == ":0":
+            return any(
+                entry.endswith(f" 0\t{path}") for entry in self.fields("ls-files", "-z", "-s", "--", path)
+            )
+        return any(entry.split()[1] == "blob" for entry in self.fields("ls-tree", "-z", tree, "--", path))
 
     def grep(self, *arguments: str, wanted: Iterable[str], kinds: Iterable[str]) -> str:
         """Searches for any of the `wanted` strings, outside tests/, in files with these suffixes."""
         places = [*(f"*{suffix}" for suffix in kinds), ":!tests"]
         globbing = self.with_environment(GIT_LITERAL_PATHSPECS="0")
-        return globbing.run(
-            "grep", "-I", "-F", "-f", "-", *arguments, "--", *places, stdin="\n".join(wanted)
-        )[1]
+        return (
+            globbing.ask("grep", "-I", "-F", "-f", "-", *arguments, "--", *places, stdin="\n".join(wanted))
+            or ""
+        )
 
     def paths(self, tree: str) -> list[str]:
         return self.fields("ls-tree", "-r", "-z", "--name-only", tree)

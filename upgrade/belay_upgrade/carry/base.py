@@ -17,12 +17,13 @@ from belay_upgrade.carry.clone import (
     add_remote,
     fetch,
     find_upstream,
+    is_partial,
     is_shallow,
     remotes,
 )
 from belay_upgrade.carry.model import CarriedCommit
 from belay_upgrade.errors import BadInput
-from belay_upgrade.git import Commit, Git, authorship, log, make_commit, short, with_identity
+from belay_upgrade.git import Commit, Git, GitFailed, authorship, log, make_commit, short, with_identity
 from belay_upgrade.install.version import UNVERSIONED, VERSION_TAGS
 from belay_upgrade.progress import Progress
 
@@ -194,14 +195,19 @@ def _sure_tips(git: Git, upstream: Upstream) -> list[str]:
 
 def _releases(git: Git) -> list[str]:
     """Forks add tags of their own. Upstream's name the date in their tree, or a version that it lacks."""
-    tags = _refs(git, "refs/tags/v20[0-9][0-9].*")
-    found = (
-        git.answer("grep", "-F", "__release_date__", *tags, "--", "hermes_cli/__init__.py") if tags else ""
-    )
-    later = _refs(git, f"refs/tags/{VERSION_TAGS}")
-    unversioned = f'^version = "{UNVERSIONED}"'
-    listed = git.answer("grep", "-l", unversioned, *later, "--", "pyproject.toml") if later else ""
+    found = _grep_tags(git, "v20[0-9][0-9].*", "hermes_cli/__init__.py", "-F", "__release_date__")
+    listed = _grep_tags(git, VERSION_TAGS, "pyproject.toml", "-l", f'^version = "{UNVERSIONED}"')
     return [tag for tag, _ in _RELEASE.findall(found)] + [line.partition(":")[0] for line in listed.split()]
+
+
+def _grep_tags(git: Git, pattern: str, path: str, *search: str) -> str:
+    tags = _refs(git, f"refs/tags/{pattern}")
+    try:
+        return git.answer("grep", *search, *tags, "--", path) if tags else ""
+    except GitFailed:
+        if is_partial(git):  # Offline it lacks the tags' files. The base is then reported as a guess.
+            return ""
+        raise
 
 
 def _refs(git: Git, *patterns: str) -> list[str]:
@@ -235,9 +241,11 @@ def own_commits(clone: Git, base: str, head: str) -> list[CarriedCommit]:
 def _replay(clone: Git, commit: str, onto: str, head: str) -> str:
     """The operator has settled each conflict before, in a merge; `head` has the outcome."""
     clone("checkout", "-q", "--force", "--detach", onto)
-    status, _, _ = with_identity(clone).run("cherry-pick", "--no-commit", commit)
+    status, _, stderr = with_identity(clone).run("cherry-pick", "--no-commit", commit)
     unmerged = clone.fields("diff-files", "-z", "--name-only", "--diff-filter=U")
-    if status and unmerged:
+    if status and not unmerged:
+        raise GitFailed("cherry-pick", clone.folder, stderr)
+    if unmerged:
         clone("reset", "-q", head, "--", *unmerged)
     tree = clone("write-tree")
     clone("reset", "-q", "--hard")

@@ -147,7 +147,11 @@ def drift(carry: Carry) -> str | None:
         return None
     # The operator may have committed more on the deployed branch.
     branch = f"refs/heads/{carry.branch}"
-    tip = git("rev-parse", branch) if git.is_ancestor(carry.head, branch) else carry.head
+    tip = (
+        git("rev-parse", branch)
+        if git.commit_id(branch) and git.is_ancestor(carry.head, branch)
+        else carry.head
+    )
     own = log(git, "--no-merges", f"{carry.target}..{tip}", "--")
     picks = "".join(f" --pick {short(commit.sha)}" for commit in own)
     return (

@@ -72,7 +72,9 @@ class History:
     def _first_without(self, commits: list[Commit], path: str, lines: str) -> Commit | None:
         at = bisect_left(commits, True, key=lambda each: lines not in (self.git.text(each.sha, path) or ""))
         found = commits[at] if at < len(commits) else None
-        if found is None or lines not in (self.git.text(f"{found.sha}^", path) or ""):
+        if found is None or not self.git.commit_id(f"{found.sha}^"):
+            return None
+        if lines not in (self.git.text(f"{found.sha}^", path) or ""):
             return None
         if not self.git.commit_id(f"{found.sha}^2"):
             return describe(self.git, found.sha)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from belay_upgrade.git import Git, encode, lines_of
+from belay_upgrade.git import Git, GitFailed, encode, lines_of
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
 _TELLING_WEIGHT = 16
@@ -31,7 +31,9 @@ def edits_between(git: Git, old: str, new: str) -> list[Edit]:
         Path(folder, "old").write_bytes(encode(old))
         Path(folder, "new").write_bytes(encode(new))
         files = (Path(folder, "old"), Path(folder, "new"))
-        _, output, _ = git.run("diff", *_PLAIN_DIFF, "--histogram", "--indent-heuristic", *files)
+        status, output, stderr = git.run("diff", *_PLAIN_DIFF, "--histogram", "--indent-heuristic", *files)
+    if status and not (status == 1 and output):
+        raise GitFailed("diff", git.folder, stderr)
     new_lines = lines_of(new)
     spans = ((_span(*hunk[:2]), _span(*hunk[2:])) for hunk in _HUNK.findall(output))
     return [Edit(*removed, tuple(new_lines[slice(*added)])) for removed, added in spans]

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from belay_upgrade.errors import BadInput
-from belay_upgrade.git import Git
+from belay_upgrade.git import Git, GitFailed
 from belay_upgrade.install.gateway import read_record
 from belay_upgrade.install.venv import HERMES
 
@@ -28,7 +28,7 @@ def source_version(checkout: Path) -> str | None:
         return written
     if stamped := stamped_version(checkout):
         return stamped
-    with suppress(BadInput):
+    with suppress(BadInput, GitFailed):
         if (checkout / ".git").exists():
             return tagged_version(Git(checkout), "HEAD") or written
     return written
@@ -47,7 +47,9 @@ def stamped_version(root: Path) -> str | None:
 
 
 def tagged_version(git: Git, commit: str) -> str:
-    return git.answer("describe", "--tags", "--abbrev=0", f"--match={VERSION_TAGS}", commit).removeprefix("v")
+    """Empty if there is none: git then gives the commit's id."""
+    name = git("describe", "--tags", "--always", "--abbrev=0", f"--match={VERSION_TAGS}", commit)
+    return name[1:] if name.startswith("v") else ""
 
 
 def version_in(pyproject: bytes) -> str | None:

@@ -68,7 +68,8 @@ def _left_by_updates(git: Git) -> Iterator[str]:
 
 def _former_upstream(git: Git) -> list[str]:
     """After a shallow fetch or a forced push, upstream's old commits are not under its new ones."""
-    fetched = git.answer("log", "-g", "--format=%H", "refs/remotes/origin/main", "--").split()
+    main = "refs/remotes/origin/main"
+    fetched = git("log", "-g", "--format=%H", main, "--").split() if git.commit_id(main) else []
     return [*fetched, *git("rev-list", "--max-parents=0", "--reflog", "--").split()]
 
 

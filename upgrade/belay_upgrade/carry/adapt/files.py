@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from belay_upgrade.git import Git, encode
+from belay_upgrade.git import Git, GitFailed, encode
 
 LABELS = ("upstream", "before your commit", "your commit")
 _ORDINARY_MODES = ("100644", "100755")
@@ -101,7 +101,10 @@ def merge_with_markers(git: Git, upstream: str, original: str, carried: str) -> 
         for file, text in zip(files, (upstream, original, carried), strict=True):
             file.write_bytes(encode(text))
         labels = (f"-L{label}" for label in LABELS)
-        return git.run("merge-file", "-p", "--diff3", *labels, *files)[1]
+        status, merged, stderr = git.run("merge-file", "-p", "--diff3", *labels, *files)
+    if not 0 <= status <= 127:  # Up to there it is the number of conflicts.
+        raise GitFailed("merge-file", git.folder, stderr)
+    return merged
 
 
 def _stored(git: Git, path: str, text: str, mode: str | None = None) -> Entry:
