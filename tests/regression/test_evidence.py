@@ -93,6 +93,46 @@ def session(is_new):
 def main():
     for message in range(20): session(message % 5 == 0)
 """),
+    "a_timer_on_a_slower_machine": ("runs", "ran on both", """
+import time
+def beat(rounds):
+    if rounds // 30:  #+
+        print("still working")  #+
+def main():
+    rounds = 0
+    while rounds != <10|60>:
+        try: time.sleep(0)
+        finally: rounds += 1
+        beat(rounds)
+"""),
+    "a_timer_on_a_faster_machine": ("runs", "ran on both", """
+import asyncio
+async def watch():
+    rounds = 0
+    while rounds != <60|10>:
+        await asyncio.sleep(0)
+        rounds += 1
+        if rounds // 30:  #+
+            print("still working")  #+
+def main(): asyncio.run(watch())
+"""),
+    "no_longer_on_the_timer": ("changed", "no scenario calls beat() any more", """
+import threading
+def beat(): print("alive")  #+
+def main():
+    stop = threading.Event()
+    while not stop.wait(0):
+        <beat()|pass>
+        stop.set()
+"""),
+    "a_loop_that_only_pauses_to_retry": ("changed", "ran 10 times on the old build, and 60 times", """
+import time
+def main():
+    steps = 0
+    while steps != <10|60>:
+        if steps == -1: time.sleep(1)
+        steps += 1  #+
+"""),
     "data_unread": ("changed", "PATTERNS was read 1 time", """
 PATTERNS = [
     "deploy",  #+
@@ -216,31 +256,37 @@ def test_the_finding(verdict, name):
     assert finding.lines[0].startswith(f"{name}.py:")
 
 
-SECONDS = [1, 2, 3, 8] * 10
+ONE_EACH = [1] * 40
+TICKS = [1, 2, 3, 8] * 10
+MORE_TICKS = [3, 7, 9, 25, 4, 5, 11, 22] * 5
 
 
+@pytest.mark.parametrize("slowdown", [0.2, 1, 5])
 @pytest.mark.parametrize(
-    ("old", "new", "calls", "slowdown", "evidence"),
+    ("old", "new", "calls", "evidence"),
     [
-        pytest.param([1] * 40, [2] * 39 + [1], 4, 1, "changed", id="once a session, now twice"),
-        pytest.param([1] * 40, [2] * 40, 4, 2, "changed", id="the same on a slow machine"),
-        pytest.param([2] * 40, [1] * 40, 4, 1, "changed", id="half as often"),
-        pytest.param([1] + [0] * 39, [1] * 40, 1, 1, "changed", id="was rare, now usual"),
-        pytest.param([1] * 3 + [0] * 37, [1] * 12 + [0] * 28, 2, 1, "runs", id="rare on both"),
-        pytest.param([1] * 40, [1] * 39 + [50], 60, 1, "runs", id="one long scenario"),
-        pytest.param(SECONDS, [3 * each for each in SECONDS], 9, 3, "runs", id="a timer on a slow machine"),
-        pytest.param(SECONDS, [3 * each for each in SECONDS], 9, 1, "changed", id="a faster timer"),
+        pytest.param(ONE_EACH, [2] * 39 + [1], 4, "changed", id="once a session, now twice"),
+        pytest.param([2] * 40, ONE_EACH, 4, "changed", id="half as often"),
+        pytest.param([1] + [0] * 39, ONE_EACH, 1, "changed", id="was rare, now usual"),
+        pytest.param([1] * 3 + [0] * 37, [1] * 12 + [0] * 28, 2, "runs", id="rare on both"),
+        pytest.param(ONE_EACH, [1] * 39 + [50], 60, "runs", id="one long scenario"),
+        pytest.param(TICKS, TICKS, 9, "runs", id="more in long scenarios, and the same on both"),
+        pytest.param(TICKS, [2 * each for each in TICKS], None, "changed", id="always called twice now"),
+        pytest.param(TICKS, MORE_TICKS, None, "runs", id="called by a timer in another thread"),
     ],
 )
-def test_which_counts_are_very_different(tmp_path, old, new, calls, slowdown, evidence):
+def test_which_counts_are_very_different_at_any_speed(tmp_path, old, new, calls, slowdown, evidence):
+    """With no number of `calls`, the line runs each time that its function does."""
     probes = [Probe("1", "function", "a.py", 1, "f"), Probe("1", "line", "a.py", 2, "", "f", entry=0)]
     counts = {
-        side: Counts(probes, {str(n): {0: [calls, 0], 1: [ran, 0]} for n, ran in enumerate(runs)})
+        side: Counts(
+            probes, {str(n): {0: [calls or ran, 0, 0], 1: [ran, 0, 0]} for n, ran in enumerate(runs)}
+        )
         for side, runs in {"baseline": old, "candidate": new}.items()
     }
     results = [
         ScenarioResult(Scenario(str(n)), Outcome(Status.PASS, took), Outcome(Status.PASS, took * slowdown))
-        for n, took in enumerate(SECONDS)
+        for n, took in enumerate(TICKS)
     ]
     commit = TracedCommit("1", "Ping", "kept", (), {"a.py": [2]}, {"a.py": [2]})
 

@@ -18,6 +18,7 @@ from belay_regression.guest.belay_tracer import (
     RAN,
     SEQUENCE,
     TEXT,
+    TIMED,
 )
 
 _BUGS = {"TypeError", "AttributeError", "NameError", "UnboundLocalError"}
@@ -30,7 +31,7 @@ _KINDS = {
     OBJECT: "an object",
 }
 _FACTOR, _STEADY_FACTOR, _LEAST_DIFFERENCE, _LEAST_SHARE = 3, 1.8, 8, 0.2
-_ENOUGH_SCENARIOS = 10
+_EVEN_SHARE = 0.6
 
 
 @dataclass
@@ -39,7 +40,8 @@ class Tally:
 
     probes: list[Probe] = field(default_factory=list)
     total: Counter[int] = field(default_factory=Counter)
-    by_scenario: Counter[str] = field(default_factory=Counter)
+    untimed: Counter[str] = field(default_factory=Counter)
+    """Its runs outside any timer, by scenario."""
     entries: Counter[str] = field(default_factory=Counter)
     """How often the function around it was called, by scenario."""
     errors: dict[str, str] = field(default_factory=dict)
@@ -47,6 +49,10 @@ class Tally:
     @property
     def ran(self) -> int:
         return self.total[RAN]
+
+    @property
+    def is_timed(self) -> bool:
+        return 0 < self.ran == self.total[TIMED]
 
     @property
     def kinds(self) -> list[str]:
@@ -58,8 +64,6 @@ class Tally:
 
 
 Tallies = dict[tuple[str, ...], Tally]
-Durations = dict[str, tuple[float, float]]
-"""The seconds on each build of the scenarios that went alike on both."""
 
 
 def weigh(
@@ -77,11 +81,7 @@ def weigh(
         if r.change != Change.FIXED and (r.candidate.passed or not r.candidate.declared)
     }
     old = replace(old, hits={name: hits for name, hits in old.hits.items() if name in standard})
-    alike = {
-        r.name: (r.baseline.seconds, r.candidate.seconds)
-        for r in played
-        if r.baseline and r.name in old.hits and r.change != Change.REGRESSED
-    }
+    alike = [r.name for r in played if r.baseline and r.name in old.hits and r.change != Change.REGRESSED]
     findings = []
     for commit in plan.commits:
         evidence, reason, probes = _judge(commit, *_tallies(commit.sha, old, new), alike)
@@ -108,7 +108,7 @@ def _tallies(commit: str, old: Counts, new: Counts) -> tuple[Tallies, Tallies]:
             for scenario, hits in side.hits.items():
                 if row := hits.get(number):
                     tally.total.update(dict(enumerate(row)))
-                    tally.by_scenario[scenario] += row[RAN]
+                    tally.untimed[scenario] += row[RAN] - row[TIMED]
                     tally.errors |= side.errors.get(number, {}) if row[RAISED] else {}
                 if probe.entry is not None and probe.entry in hits:
                     tally.entries[scenario] += hits[probe.entry][RAN]
@@ -116,7 +116,7 @@ def _tallies(commit: str, old: Counts, new: Counts) -> tuple[Tallies, Tallies]:
 
 
 def _judge(
-    commit: TracedCommit, old: Tallies, new: Tallies, alike: Durations
+    commit: TracedCommit, old: Tallies, new: Tallies, alike: Sequence[str]
 ) -> tuple[Evidence | None, str, list[Probe]]:
     if commit.candidate is None:
         return None, "The new build does not have it as a commit.", []
@@ -175,6 +175,8 @@ def _not_awaited(before: Tally, after: Tally) -> str | None:
 def _stopped(before: Tally, after: Tally) -> str | None:
     if not before.ran or after.ran or not before.probes[0].shows_use:
         return None
+    if before.is_timed and after.entries:  # The timer still goes round; this branch's time may not have come.
+        return None
     probe, times = (after.probes or before.probes)[0], _times(before.ran)
     if probe.kind in ("name", "file"):
         return f"{probe.name} was read {times} on the old build, and is never read on the new."
@@ -195,6 +197,8 @@ def _gives_something_else(before: Tally, after: Tally) -> str | None:
         return f"{probe.name}() gave a value {was}, and now always gives None or False."
     if probe.result == "used" and before.kinds and after.kinds and set(before.kinds).isdisjoint(after.kinds):
         return f"{probe.name}() gave {before.kinds[0]}, and now gives {after.kinds[0]}."
+    if before.is_timed:  # A timer's conditions are mostly about how long something has taken.
+        return None
     if probe.kind == "condition" and after.total[EMPTY] == after.ran and gave:
         return f"The condition held {was}, and now never does."
     if probe.kind == "condition" and not after.total[EMPTY] and 2 * gave < before.ran:
@@ -202,41 +206,36 @@ def _gives_something_else(before: Tally, after: Tally) -> str | None:
     return None
 
 
-def _runs_more_or_less(before: Tally, after: Tally, alike: Durations) -> str | None:
+def _runs_more_or_less(before: Tally, after: Tally, alike: Sequence[str]) -> str | None:
     """It takes about twice or half the runs in most scenarios, or a much greater change in fewer.
 
     A rare branch that is taken a little more often is the commit coping with the new build, and is no sign.
+    Runs on a timer do not count, since they measure the machine.
     """
     if not (before.probes and after.ran and after.probes[0].kind == "line"):
         return None
-    runs = [(before.by_scenario[name], after.by_scenario[name]) for name in alike]
-    pace = _pace(before, alike)
-    shared = [(old * pace, new) for old, new in runs if old and new]
-    then, now = sum(old for old, _ in runs), sum(new for _, new in runs)
-    agreeing = sum(new > old if now > then * pace else new < old for old, new in shared)
+    runs = [(before.untimed[name], after.untimed[name]) for name in alike]
+    shared = [(old, new) for old, new in runs if old and new]
+    then, now = (sum(pair[side] for pair in runs) for side in (0, 1))
+    old_calls, calls = (sum(tally.entries[name] for name in alike) for tally in (before, after))
     expected, found = (sum(pair[side] for pair in shared) for side in (0, 1))
-    is_steady = 2 * agreeing > len(shared) and _apart(expected, found, _STEADY_FACTOR)
-    calls = max(sum(tally.entries[name] for name in alike) for tally in (before, after))
-    if is_steady or (_apart(then * pace, now, _FACTOR) and abs(now - then) >= _LEAST_SHARE * calls):
+    if old_calls and calls and not _apart(then / old_calls * calls, now, _STEADY_FACTOR):
+        # Its function is called more or less often. A timer in another thread never does that so evenly.
+        ratios = Counter(new / old if old else 0 for old, new in runs if old or new)
+        usual = max((count for ratio, count in ratios.items() if ratio not in (0, 1)), default=0)
+        is_sign = usual >= _EVEN_SHARE * ratios.total() and _apart(expected, found, _STEADY_FACTOR)
+    else:
+        agreeing = sum(new > old if now > then else new < old for old, new in shared)
+        is_steady = 2 * agreeing > len(shared) and _apart(expected, found, _STEADY_FACTOR)
+        is_great = _apart(then, now, _FACTOR) and abs(now - then) >= _LEAST_SHARE * max(old_calls, calls)
+        is_sign = is_steady or is_great
+    if is_sign:
         return f"It ran {_times(then)} on the old build, and {_times(now)} on the new, in the same scenarios."
     return None
 
 
 def _apart(then: float, now: float, factor: float) -> bool:
     return max(then, now) >= factor * min(then, now) and abs(now - then) >= _LEAST_DIFFERENCE
-
-
-def _pace(before: Tally, alike: Durations) -> float:
-    """A line on a timer runs at one rate in short and long scenarios, and more often in a slower gate."""
-    names = sorted((name for name in alike if all(alike[name])), key=lambda name: alike[name])
-    if len(names) < _ENOUGH_SCENARIOS:
-        return 1
-    short, long = (
-        sum(before.by_scenario[name] for name in half) / sum(alike[name][0] for name in half)
-        for half in (names[: len(names) // 2], names[len(names) // 2 :])
-    )
-    old_seconds, new_seconds = (sum(alike[name][side] for name in names) for side in (0, 1))
-    return new_seconds / old_seconds if 0 < short < 2 * long < 4 * short else 1
 
 
 def _unchanged(

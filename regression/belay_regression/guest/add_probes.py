@@ -5,6 +5,7 @@ Python 3.12, `sys.settrace` and coverage.py slow every function of the gateway, 
 
 Stdin has the `root` of the code, a `folder` for the result, and the `lines` by commit and file. Stdout gets
 the `probes`, the probed `code` by source file, and the probes of other `files`, which count each opening.
+It also gets the lines of the `timers`, by source file.
 """
 
 import ast
@@ -31,6 +32,9 @@ Names = dict[str, dict[str, set[Change]]]
 _DECLARATIONS = (ast.Global, ast.Nonlocal, ast.Try, ast.TryStar, ast.ClassDef)
 _FILLING = ("add", "append", "extend", "insert", "setdefault", "update")
 _NOT_EVALUATED = ("annotation", "returns", "pattern", "type_params")
+_WHILE_LOOP = re.compile(rb"^( *)while\b.*\n(?:\1[ )\]].*\n|[ \t]*(?:#.*)?\r?\n)*", re.MULTILINE)
+_WAITS = ("sleep", "wait", "wait_for", "select", "poll")
+_WAITS_WITH_A_TIMEOUT = ("join", "get", "result", "acquire")
 
 
 class Source:
@@ -309,6 +313,36 @@ def _may_read(source: Source, name: str, owner: str) -> bool:
     return source.module == owner or (knows_owner and bool(re.search(use, source.content, re.MULTILINE)))
 
 
+def _timers(source: Source) -> Iterator[tuple[int, int]]:
+    """The `while` loops that wait in each round, and so go round more often on a slower machine.
+
+    Only the loops are parsed, since all of Hermes would take many seconds.
+    """
+    position = 0
+    while loop := _WHILE_LOOP.search(source.content, position):
+        position = loop.end(1) + 1
+        with suppress(SyntaxError, ValueError):
+            indent = b"if 1:\n" if loop[1] else b""
+            node = next(each for each in ast.walk(ast.parse(indent + loop[0])) if isinstance(each, ast.While))
+            if any(map(_waits, (node.test, *node.body))):
+                first = source.content.count(b"\n", 0, loop.start()) + 1
+                yield first, first + (node.end_lineno or 0) - node.lineno
+
+
+def _waits(node: ast.AST) -> bool:
+    """A wait in a branch is a pause before a retry, and one in an inner loop is that loop's."""
+    if isinstance(node, ast.While | ast.For | ast.AsyncFor | Function | ast.Lambda):
+        return False
+    if isinstance(node, ast.If):
+        return _waits(node.test) or (any(map(_waits, node.body)) and any(map(_waits, node.orelse)))
+    if isinstance(node, ast.Call):
+        name = getattr(node.func, "attr", getattr(node.func, "id", "")).lstrip("_")
+        has_timeout = any(keyword.arg == "timeout" for keyword in node.keywords)
+        if name in _WAITS or name.endswith("_sleep") or (name in _WAITS_WITH_A_TIMEOUT and has_timeout):
+            return True
+    return any(map(_waits, ast.iter_child_nodes(node)))
+
+
 def main(root: str, folder: str, lines: dict[str, dict[str, list[int]]]) -> dict[str, Any]:
     by_file: dict[str, Lines] = {}
     for commit, files in lines.items():
@@ -317,6 +351,8 @@ def main(root: str, folder: str, lines: dict[str, dict[str, list[int]]]) -> dict
     paths = (file.relative_to(root).as_posix() for file in Path(root).rglob("*.py") if file.is_file())
     sources = {p: Source(p, Path(root, p).read_bytes()) for p in paths if not p.startswith("tests/")}
     result: dict[str, Any] = {"probes": [], "code": {}, "files": {}}
+    timers = {f"{root}/{path}": list(_timers(source)) for path, source in sources.items()}
+    result["timers"] = {file: loops for file, loops in timers.items() if loops}
     names, readers = _changed_names(sources, by_file)
     for path in sorted({*by_file, *readers}):
         file, own, probes = f"{root}/{path}", by_file.get(path, {}), result["probes"]

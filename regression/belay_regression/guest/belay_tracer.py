@@ -13,13 +13,14 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import CodeType, CoroutineType
+from types import CodeType, CoroutineType, FrameType
 from typing import Any, cast
 
 VARIABLE = "BELAY_TRACE"
 """Names the counters. The gate sets it for scenarios, and not for a commit's unit tests."""
-RAN, RAISED, EMPTY, COROUTINE, NUMBER, TEXT, SEQUENCE, MAPPING, OBJECT = SLOTS = range(9)
-"""Each probe has these counters. From `EMPTY`, which is None or False, they count the kinds of its values."""
+RAN, RAISED, TIMED, EMPTY, COROUTINE, NUMBER, TEXT, SEQUENCE, MAPPING, OBJECT = SLOTS = range(10)
+"""Each probe has these counters. `TIMED` counts the runs inside a timer's loop, or in what that calls.
+From `EMPTY`, which is None or False, they count the kinds of its values."""
 _TYPES: dict[int, tuple[type, ...]] = {
     COROUTINE: (CoroutineType,),
     NUMBER: (int, float),
@@ -35,7 +36,9 @@ def _kind_of(value_type: type) -> int:
 
 
 class Tracer:
-    def __init__(self, run: Path, counters: int) -> None:
+    def __init__(self, run: Path, counters: int, timers: Mapping[str, list[list[int]]]) -> None:
+        self._timers = timers
+        self._places: dict[tuple[str, int, int], bool] = {}
         self._log = run.with_suffix(".raised")
         self._logged: set[tuple[int, type]] = set()
         with run.with_suffix(".counts").open("a+b") as file:
@@ -44,6 +47,19 @@ class Tracer:
 
     def ran(self, probe: int) -> None:
         self._counts[probe * len(SLOTS)] += 1
+        self._counts[probe * len(SLOTS) + TIMED] += self._is_on_a_timer()
+
+    def _is_on_a_timer(self) -> bool:
+        frame: FrameType | None = sys._getframe()
+        while frame := frame and frame.f_back:
+            if loops := self._timers.get(frame.f_code.co_filename):
+                # To find a frame's line takes long in Hermes's functions of thousands.
+                place = frame.f_code.co_filename, frame.f_code.co_firstlineno, frame.f_lasti
+                if place not in self._places:
+                    self._places[place] = any(first <= (frame.f_lineno or 0) <= last for first, last in loops)
+                if self._places[place]:
+                    return True
+        return False
 
     def gave(self, probe: int, value: Any) -> Any:
         first, value_type = probe * len(SLOTS), cast(type, type(value))
@@ -52,6 +68,7 @@ class Tracer:
         return value
 
     def tested(self, probe: int, value: Any) -> Any:
+        self._counts[probe * len(SLOTS) + TIMED] += self._is_on_a_timer()
         return self.gave(probe, bool(value))
 
     def raised(self, probe: int, first_line: int, last_line: int) -> None:
@@ -69,7 +86,7 @@ def start() -> None:
     plan = json.loads(Path(__file__).with_suffix(".json").read_bytes())
     if VARIABLE not in os.environ or not plan["counters"] or "__belay__" in vars(builtins):
         return
-    tracer = Tracer(Path(plan["folder"], os.environ[VARIABLE]), plan["counters"])
+    tracer = Tracer(Path(plan["folder"], os.environ[VARIABLE]), plan["counters"], plan["timers"])
     compile_source = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
