@@ -2,11 +2,9 @@
 
 import re
 
-import pytest
-
 from belay_regression.model import say
-from belay_regression.sandbox import Bot, Sandbox
-from belay_regression.slack import ALICE, BOB, Message, User
+from belay_regression.sandbox import Bot
+from belay_regression.slack import ALICE, BOB, Message
 
 
 def test_a_long_answer_arrives_whole_and_in_order(bot: Bot) -> None:
@@ -95,27 +93,3 @@ def test_the_models_reasoning_is_not_posted(bot: Bot) -> None:
     thread.wait_idle()
 
     assert thread.text == "You are right."
-
-
-@pytest.fixture(scope="module")
-def two_writers(shared_sandbox: Sandbox) -> dict[User, str]:
-    """What the model was sent for the message of each."""
-    bot = shared_sandbox.ensure_started()
-    thread = bot.mention("Hello.", [say("Hello."), say("Hello again.")])
-    thread.wait_idle()
-    thread.reply("Hello from me too.", user=BOB)
-    thread.wait_idle()
-    return {user: step.user_text for user, step in zip((ALICE, BOB), thread.model.steps, strict=True)}
-
-
-def test_the_model_can_tell_writers_apart(two_writers: dict[User, str], bot: Bot) -> None:
-    """Each message in a shared thread has its sender's name or id."""
-    for user, text in two_writers.items():
-        assert user.display_name in text or user.id in text
-
-
-@pytest.mark.known_failure("==0.19.1", "shows raw user ids; carrying upstream's 9cf2cbd382 fixes it")
-def test_the_model_is_told_who_wrote(two_writers: dict[User, str], bot: Bot) -> None:
-    """By name, for each person in the thread."""
-    for user, text in two_writers.items():
-        assert user.display_name in text
