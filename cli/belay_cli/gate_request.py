@@ -69,7 +69,10 @@ class GateRequest:
         if self.home:
             return replace(gating.live_plan(self._install()), baseline=self.baseline_python)
         bundled = Path(hermes_belay.__file__).parent
-        return GatePlan(self.python, self.baseline_python, plugin=bundled, rekey=rekey_between)
+        named = {self.python: self.checkout.expanduser().absolute()} if self.checkout else {}
+        return GatePlan(
+            self.python, self.baseline_python, plugin=bundled, rekey=rekey_between, checkouts=named
+        )
 
     def _adjusted(self, plan: GatePlan) -> GatePlan:
         if self.config:

@@ -27,15 +27,29 @@ class Hermes:
     compiled: bool = field(repr=False)
     extras: tuple[str, ...] = field(repr=False)
     """Hermes has these of the optional packages that scenarios need."""
+    snapshot: Path | None = field(default=None, repr=False)
+    """Under `installs/`, the copy of `root` that was made with the venv. Production does not run it."""
 
     @classmethod
-    def at(cls, python: Path | str) -> "Hermes":
+    def at(cls, python: Path | str, checkout: Path | None = None) -> "Hermes":
+        """With `checkout`, the build has to run that code."""
         python = Path(python).expanduser().absolute()  # Not resolved: a venv's python is a symlink.
-        command = [str(python), "-P", "-B", str(GUEST / "describe.py")]
+        command = [
+            str(python),
+            "-P",
+            "-B",
+            str(GUEST / "describe.py"),
+            *([str(checkout)] if checkout else []),
+        ]
         try:
             done = subprocess.run(command, capture_output=True, env={}, stdin=subprocess.DEVNULL, timeout=120)
             found = json.loads(done.stdout)
-            return cls(
+            if "copy" in found:
+                raise BadInput(
+                    f"{python} has only a copy of Hermes's code ({found['copy']}), and the checkout that "
+                    "it was made from is not found; name it with --checkout"
+                )
+            build = cls(
                 python,
                 str(Version(found["version"])),
                 Path(found["root"]),
@@ -44,11 +58,20 @@ class Hermes:
                 tuple(found["installed_names"]),
                 found["compiled"],
                 tuple(found["extras"]),
+                found["snapshot"] and Path(found["snapshot"]),
             )
         except OSError as error:
             raise BadInput(f"cannot run {python} ({error.strerror}); {_WAY_OUT}") from error
         except (ValueError, TypeError, KeyError, subprocess.TimeoutExpired) as error:
             raise BadInput(f"{python} has no Hermes Agent installed; {_WAY_OUT}") from error
+        if checkout and checkout.resolve() not in [
+            each.resolve() for each in (build.root, build.snapshot) if each
+        ]:
+            raise BadInput(
+                f"{python} runs the Hermes in {build.root}, so the code in {checkout} would go untested; "
+                "name that checkout's own interpreter with --python"
+            )
+        return build
 
     @property
     def site_packages(self) -> tuple[Path, ...]:

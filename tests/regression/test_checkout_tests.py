@@ -12,6 +12,7 @@ import pytest, hermes_constants
 @pytest.mark.asyncio
 async def test_fix(shared): assert hermes_constants.CARRIED_FIX
 """
+NEEDS_UPSTREAMS_LINE = "def test_b():\n    from resolved import KEPT\n"
 COMMITS = {
     "lost": (NEEDS_THE_FIX, NEEDS_THE_FIX),
     "kept": (PASSES, PASSES),
@@ -40,6 +41,11 @@ def results(any_hermes, tmp_path_factory):
         write(build.root / "tests/conftest.py", "import pytest\n@pytest.fixture\ndef shared(): pass\n")
         write(build.root / "tests/gateway/test_slack_fix.py", NEEDS_THE_FIX)
     write(new.root / "tests/gateway/test_slack_new.py", FAILS)
+    write(old.root / "tests/gateway/test_slack_grown.py", PASSES)
+    write(new.root / "tests/gateway/test_slack_grown.py", PASSES + NEEDS_UPSTREAMS_LINE)
+    write(new.root / "tests/gateway/test_slack_ours.py", FAILS)
+    write(new.root / "resolved.py", "")
+    release = {"resolved.py": b"KEPT = True\n", "tests/gateway/test_slack_ours.py": None}
     carried = [
         CarriedTests(
             f"{name} Make x=1",
@@ -48,7 +54,10 @@ def results(any_hermes, tmp_path_factory):
         )
         for name, (before, after) in COMMITS.items()
     ]
-    verdict = run_gate(GatePlan(new.python, old.python, carried_tests=carried, only=["carried", "upstream"]))
+    only = ["carried", "upstream"]
+    verdict = run_gate(
+        GatePlan(new.python, old.python, carried_tests=carried, only=only, release_files=release)
+    )
     return {result.name: result for result in verdict.scenarios}
 
 
@@ -62,7 +71,9 @@ def results(any_hermes, tmp_path_factory):
         ("carried/skipped-now", "regressed", True),
         ("carried/picked", "not compared", True),
         ("upstream/slack_fix", "regressed", True),
-        ("upstream/slack_new", "not compared", False),
+        ("upstream/slack_new", "failing on both", False),
+        ("upstream/slack_grown", "regressed", True),
+        ("upstream/slack_ours", "not compared", True),
     ],
 )
 def test_only_what_got_worse_blocks(results, name, change, blocks):

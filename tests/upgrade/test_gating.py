@@ -4,13 +4,15 @@ import ast
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from tests.upgrade.carry.repos import Repo
 
-from belay_regression.gate import Evidence, Finding, Verdict
+from belay_regression.gate import Evidence, Finding, Outcome, Scenario, ScenarioResult, Status, Verdict
 from belay_upgrade import gating
 from belay_upgrade.git import Git
 from belay_upgrade.install import Profile
 from belay_upgrade.staging.commits import lines_by_commit, offer_scenarios
+from belay_upgrade.staging.verdict import BoundVerdict, load_verdict, save_verdict
 
 
 def test_a_line_belongs_to_the_last_commit_that_did_more_than_indent_it(tmp_path):
@@ -38,7 +40,9 @@ def test_profiles_that_differ_only_in_secrets_are_gated_once(tmp_path):
     (tmp_path / "plugged/plugins/crm").mkdir(parents=True)
     profiles = [Profile(name, tmp_path / name) for name in configs]
 
-    plan = gating.live_plan(SimpleNamespace(profiles=profiles, belay_dir=tmp_path, python=Path("python")))
+    plan = gating.live_plan(
+        SimpleNamespace(profiles=profiles, belay_dir=tmp_path, python=Path("python"), checkout=None)
+    )
 
     assert plan.config["agent"] == {"max_turns": 150}
     assert [(each.name, len(each.other_plugins)) for each in plan.other_profiles] == [
@@ -56,3 +60,13 @@ def test_an_unreached_commit_gets_a_scenario_in_which_its_subject_stays_text(tmp
 
     *imports, test = ast.parse(Path(offered.scenario_file).read_bytes()).body
     assert (len(imports), test.decorator_list[0].args[0].value) == (2, subject)
+
+
+@pytest.mark.parametrize(("waiver", "passed"), [("", False), ("we need no names", True)])
+def test_a_stored_pass_with_a_declared_regression_holds_only_if_it_is_waived(tmp_path, waiver, passed):
+    outcomes = Outcome(Status.PASS), Outcome(Status.FAIL, declared="shows raw ids")
+    report = Verdict([ScenarioResult(Scenario("slack/names"), *outcomes, waiver)], "2", "1").to_json()
+    stage = SimpleNamespace(folder=tmp_path)
+    save_verdict(stage, BoundVerdict(True, report | {"verdict": "pass"}, {}))
+
+    assert load_verdict(stage).passed == passed

@@ -14,7 +14,7 @@ from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Install, Profile, changing, running_gateway
 from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal.changes import apply
-from belay_upgrade.staging.commits import offer_scenarios, traced_commits
+from belay_upgrade.staging.commits import offer_scenarios, release_files, traced_commits
 from belay_upgrade.staging.stage import Choices, Stage
 from belay_upgrade.staging.steps import continue_staging
 from belay_upgrade.staging.verdict import (
@@ -104,8 +104,15 @@ def _staged_plan(stage: Stage) -> GatePlan:
 
     commits, tests = traced_commits(stage.carry), carried_tests(stage)
     plan = _plan(stage.install, after_cutover)
-    kept = stage.folder / "baseline-results"
-    return replace(plan, candidate=stage.python, carried_tests=tests, commits=commits, kept_results=kept)
+    return replace(
+        plan,
+        candidate=stage.python,
+        carried_tests=tests,
+        commits=commits,
+        kept_results=stage.folder / "baseline-results",
+        checkouts={**plan.checkouts, stage.python: stage.clone},
+        release_files=release_files(stage.carry),
+    )
 
 
 def _plan(install: Install, new_config: Callable[[Profile], Mapping[str, Any]]) -> GatePlan:
@@ -131,6 +138,7 @@ def _plan(install: Install, new_config: Callable[[Profile], Mapping[str, Any]]) 
         scenario_dir=scenarios if scenarios.is_dir() else None,
         rekey=rekey_between,
         other_profiles=distinct[1:],
+        checkouts={install.python: install.checkout} if install.checkout else {},
     )
 
 

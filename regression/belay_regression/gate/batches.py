@@ -23,7 +23,7 @@ from belay_regression.hermes import Hermes
 
 JOB_VARIABLE = "BELAY_GATE_JOB"
 SCENARIOS = Path(__file__).parent.parent / "scenarios"
-_IN_NO_BATCH = ("carried", "upstream", "commit")
+_IN_NO_BATCH = ("carried", "upstream", "commit", "build")
 _OWN_GATEWAY = ("setup", "state")
 _LONGEST_SUITES = ("gateway", "slack")
 _PLUGINS = ("-p", "belay_regression.fixtures", "-p", "belay_regression.gate.worker")
@@ -57,6 +57,7 @@ class Job:
             config=None,
             baseline_config=None,
             other_profiles=(),
+            release_files=None,
             plugin=plugin and plugin.absolute(),
             other_plugins=[folder.absolute() for folder in setup.other_plugins],
         )

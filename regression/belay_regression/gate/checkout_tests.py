@@ -61,18 +61,23 @@ def run(files: Sequence[Path], names: Sequence[str], twin: Hermes, cancel: threa
     return cases
 
 
+def unexplained(before: Cases | None, after: Cases) -> set[str]:
+    """The tests that fail, of which the old build says nothing."""
+    known = {case for case, outcome in (before or {}).items() if outcome.status != Status.SKIP}
+    return {case for case, outcome in after.items() if outcome.status == Status.FAIL} - known
+
+
 def compare(tests: TestFiles, before: Cases | None, after: Cases) -> ScenarioResult:
-    """Required if a test got worse. Upstream deletes tests freely, so only a commit's own may not vanish."""
+    """Required unless each failing test failed before. Upstream deletes tests freely; a commit may not."""
     passed_before = {case for case, outcome in (before or {}).items() if outcome.passed}
     if tests.names or not after:
         gone = Outcome(Status.FAIL, detail="This test is gone.")
         after = dict.fromkeys(passed_before, gone) | after
     failing = {case for case, outcome in after.items() if not outcome.passed}
-    first_seen = failing - set(before or {})
-    unloadable = any(case.endswith(_WHOLE_FILE) for case in first_seen)
-    new = {case for case in first_seen if after[case].status == Status.FAIL}
-    worse = failing & passed_before or (unloadable and passed_before) or (tests.carried and new)
-    candidate = _summed(after, must_pass=passed_before)
+    unloadable = {case.removesuffix(_WHOLE_FILE) for case in failing if case.endswith(_WHOLE_FILE)}
+    lost = {case for case in passed_before if case in failing or case.startswith(tuple(unloadable))}
+    worse = lost | unexplained(before, after)
+    candidate = _summed(after, must_pass=worse)
     weight = Weight.REQUIRED if worse or candidate.passed else Weight.ADVISORY
     scenario = Scenario(tests.scenario.name, tests.scenario.summary, weight)
     return ScenarioResult(scenario, _summed(before, set()) if before else None, candidate)

@@ -82,6 +82,10 @@ class GatePlan:
     """The baseline's results are kept in this folder, and reused until what they depend on changes."""
     fresh: bool = False
     """Plays the baseline even if its results are kept."""
+    checkouts: Mapping[Path, Path] = field(default_factory=dict)
+    """For an interpreter, the code that it has to run."""
+    release_files: Mapping[str, bytes | None] | None = None
+    """If known, the files that the candidate's commits change, as its release has them."""
 
     def selects(self, name: str) -> bool:
         return not self.only or any(matches(name, pattern) for pattern in self.only)
@@ -109,7 +113,6 @@ def check_names(plan: GatePlan, names: Sequence[str]) -> None:
     for pattern in plan.only:
         if not any(matches(name, pattern) for name in names):
             raise BadInput(f"no scenario matches {pattern!r}; {_way_out(pattern, names)}")
-    check_waivers(plan.waivers, [*names, *(commit.name for commit in plan.commits)])
 
 
 def check_waivers(waivers: Mapping[str, str], names: Sequence[str]) -> None:

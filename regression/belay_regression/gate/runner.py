@@ -15,16 +15,18 @@ from pathlib import Path
 from belay_regression.gate import checkout_tests
 from belay_regression.gate.batches import Batch, Job, collect, key_of, left_out, run_batch
 from belay_regression.gate.evidence import weigh
-from belay_regression.gate.plan import BASELINE, CANDIDATE, GatePlan, check_names, check_paths
+from belay_regression.gate.plan import BASELINE, CANDIDATE, GatePlan, check_names, check_paths, check_waivers
 from belay_regression.gate.reuse import KeptResults, Results
 from belay_regression.gate.tracing import Counts, Trace
-from belay_regression.gate.twin import make_twin
+from belay_regression.gate.twin import make_twin, strays_in
 from belay_regression.gate.verdict import Outcome, Scenario, ScenarioResult, Status, Verdict, Weight
 from belay_regression.hermes import Hermes
 from belay_regression.reaper import Reaper
 
 _NEVER_RAN = Outcome(Status.FAIL, detail="Its process ended without running this scenario.")
+_NAMED_CODE = Scenario("build/runs_its_own_code", "The gateways ran the code that the verdict names.")
 _FEW_FAILURES = 10  # One scenario in this many may fail, as when a commit changes a behaviour on purpose.
+_MOST_STRAYS = 20
 _WORTH_A_BOOT = 80  # So many scenarios are played sooner by several gateways.
 Task = Callable[[], object]
 _LONGEST_TMPDIR = 20  # Hermes makes Unix sockets further down, and their paths end at about 104 bytes.
@@ -105,7 +107,9 @@ class Run:
         self, plan: GatePlan, builds: Mapping[str, Hermes], scratch: Path, board: Scoreboard
     ) -> None:
         self._plan, self._scratch, self._board = plan, scratch, board
-        self._twins: dict[str, Hermes] = dict(builds)
+        self._candidate, self._twins = builds[CANDIDATE], dict(builds)
+        self._release: Hermes | None = None
+        self._release_lock = threading.Lock()
         self._traces: dict[str, Trace] = {}
         self._kept: KeptResults | None = None
         self._reused_counts: list[Counts] = []
@@ -176,11 +180,26 @@ class Run:
             before = dict(earlier.outcomes) if earlier else run(BASELINE)
             if not earlier and all(outcome.status != Status.FAIL for outcome in before.values()):
                 self._keep(key, Results(before))
+        reference = self._on_the_release(tests, checkout_tests.unexplained(before, after))
         if not self._board.cancel.is_set():
-            result = checkout_tests.compare(tests, before, after)
+            result = checkout_tests.compare(tests, {**(before or {}), **reference}, after)
             if files and earlier and result.baseline:
                 self._board.reuse({result.name: result.baseline})
             self._board.record_both(result)
+
+    def _on_the_release(self, tests: checkout_tests.TestFiles, cases: set[str]) -> checkout_tests.Cases:
+        """The old build lacks upstream's new tests, so the release without any commit stands in for it."""
+        if tests.carried or not cases or self._plan.release_files is None:
+            return {}
+        with self._release_lock:
+            if not self._release:
+                self._release = make_twin(
+                    self._candidate, self._scratch / "release", self._plan.release_files
+                )
+        places = (file.relative_to(self._twins[CANDIDATE].root) for file in tests.by_side[CANDIDATE])
+        files = [file for place in places if (file := self._release.root / place).exists()]
+        found = checkout_tests.run(files, tests.names, self._release, self._board.cancel)
+        return {case: found[case] for case in cases if case in found}
 
     def _find(self, key: object) -> Results | None:
         return self._kept.find(key) if self._kept and not self._plan.fresh else None
@@ -188,6 +207,13 @@ class Run:
     def _keep(self, key: object, results: Results) -> None:
         if self._kept and not self._board.cancel.is_set():
             self._kept.keep(key, results)
+
+    def check_code(self) -> Iterator[ScenarioResult]:
+        """Every run is checked, whatever it selects. Only a failure is listed."""
+        if strays := strays_in(self._twins[CANDIDATE]):
+            lines = f"These modules did not come from {self._candidate.root}:", *strays[:_MOST_STRAYS]
+            failure = Outcome(Status.FAIL, detail="\n  ".join(lines))
+            yield ScenarioResult(_NAMED_CODE, None, failure, self._plan.waivers.get(_NAMED_CODE.name, ""))
 
     def counts(self) -> dict[str, Counts]:
         earlier = {CANDIDATE: [], BASELINE: self._reused_counts}
@@ -200,13 +226,14 @@ def run_gate(plan: GatePlan, progress: Callable[[str], None] = lambda message: N
     board = Scoreboard(plan, progress)
     with _scratch() as scratch:
         found = _collect(plan, builds, scratch)
-        progress("Copying " + " and ".join(f"the {side} ({build.version})" for side, build in builds.items()))
+        for side, build in builds.items():
+            progress(f"Copying the {side}, Hermes {build.version}, from {build.root}")
         run = Run(plan, builds, scratch, board)
         _run_all([*run.scenario_tasks(found), *run.checkout_tasks()], plan.jobs, board)
-        counts = run.counts()
+        counts, strayed = run.counts(), list(run.check_code())
     results, findings = weigh(plan, board.results(), counts)
     return Verdict(
-        results,
+        [*strayed, *results],
         builds[CANDIDATE].version,
         builds[BASELINE].version if plan.baseline else None,
         complete=not plan.only and not board.cancel.is_set(),
@@ -214,6 +241,7 @@ def run_gate(plan: GatePlan, progress: Callable[[str], None] = lambda message: N
         left_out=[f"{suite}: {reason}" for suite, reason in left_out(plan).items()],
         commits=findings,
         reused=board.reused,
+        candidate_code=str(builds[CANDIDATE].root),
     )
 
 
@@ -228,7 +256,7 @@ def list_scenarios(plan: GatePlan) -> list[Scenario]:
 def _builds(plan: GatePlan) -> dict[str, Hermes]:
     check_paths(plan)
     pythons = {CANDIDATE: plan.candidate, BASELINE: plan.baseline}
-    return {side: Hermes.at(python) for side, python in pythons.items() if python}
+    return {side: Hermes.at(python, plan.checkouts.get(python)) for side, python in pythons.items() if python}
 
 
 @contextmanager
@@ -246,7 +274,9 @@ def _scratch() -> Iterator[Path]:
 def _collect(plan: GatePlan, builds: Mapping[str, Hermes], scratch: Path) -> dict[Batch, list[Scenario]]:
     found = collect(plan, builds, scratch)
     names = [scenario.name for batch in found.values() for scenario in batch]
-    check_names(plan, names + [tests.scenario.name for tests in checkout_tests.find(plan, builds)])
+    names += [tests.scenario.name for tests in checkout_tests.find(plan, builds)]
+    check_names(plan, names)
+    check_waivers(plan.waivers, [*names, _NAMED_CODE.name, *(commit.name for commit in plan.commits)])
     return found
 
 

@@ -7,20 +7,29 @@ original. It may well be production.
 import shlex
 import shutil
 import subprocess
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from belay_regression.errors import BadInput
+from belay_regression.guest import GUEST
 from belay_regression.hermes import Hermes
 
 _NEVER_COPIED = {".git", ".env", "node_modules"}
 _NOT_PYTHON = {"apps", "website", "web", "ui-tui"}
 _VENV_OWN = {"bin", "lib", "lib64", "include", "pyvenv.cfg"}
+_STRAYS = "strays.log"
 
 
-def make_twin(hermes: Hermes, folder: Path) -> Hermes:
+def make_twin(hermes: Hermes, folder: Path, replaced: Mapping[str, bytes | None] | None = None) -> Hermes:
+    """The twin has the `replaced` files with that content, and lacks those that have None."""
     code, venv = folder / "hermes-agent", folder / "venv"
     _copy_code(hermes, code)
+    for path, content in (replaced or {}).items():
+        (code / path).unlink(missing_ok=True)  # It may be a link to the original.
+        if content is not None:
+            (code / path).parent.mkdir(parents=True, exist_ok=True)
+            (code / path).write_bytes(content)
     command = [str(hermes.python), "-I", "-B", "-m", "venv", "--without-pip", str(venv)]
     done = subprocess.run(command, env={}, capture_output=True, text=True)
     if done.returncode:
@@ -28,6 +37,12 @@ def make_twin(hermes: Hermes, folder: Path) -> Hermes:
     _borrow_packages(hermes, code, venv)
     _add_launcher(venv)
     return replace(hermes, python=venv / "bin/python", root=code)
+
+
+def strays_in(twin: Hermes) -> list[str]:
+    """The modules of Hermes that the twin's gateways took from other code, each with its file."""
+    log = twin.python.parent.parent / _STRAYS
+    return list(dict.fromkeys(log.read_text("utf-8").splitlines())) if log.exists() else []
 
 
 def _copy_code(hermes: Hermes, code: Path) -> None:
@@ -55,9 +70,13 @@ def _borrow_packages(hermes: Hermes, code: Path, venv: Path) -> None:
     # Either way no bytecode is written to the original. Where it has none, compiling once beats every time.
     cache = f"sys.pycache_prefix = {str(venv / 'bytecode')!a}"
     statements = ["sys.dont_write_bytecode = True" if hermes.compiled else cache]
+    snapshot = hermes.snapshot if hermes.snapshot not in hermes.site_packages else None
+    watched = str(code), snapshot and str(snapshot), str(venv / _STRAYS)
+    statements += [f"import belay_origins; belay_origins.watch{watched!a}"]
     statements += [f"sys.path.append({str(folder)!a})" for folder in _import_path(hermes, code)]
     statements += [f"site.addsitedir({str(folder)!a})" for folder in hermes.site_packages]
     (site_packages,) = venv.glob("lib/*/site-packages")
+    shutil.copy(GUEST / "belay_origins.py", site_packages)
     (site_packages / "twin.pth").write_text("".join(f"import site, sys; {each}\n" for each in statements))
     for entry in hermes.prefix.iterdir():  # A wheel puts Hermes's translations here.
         if entry.is_dir() and entry.name not in _VENV_OWN:

@@ -179,6 +179,8 @@ class Verdict:
     commits: Sequence[Finding] = ()
     reused: int = 0
     """For this many scenarios the baseline's result is that of an earlier run."""
+    candidate_code: str = ""
+    """The folder whose code was run."""
 
     @property
     def blocking(self) -> list[ScenarioResult]:
@@ -241,6 +243,7 @@ class Verdict:
             "complete": self.complete,
             "baseline_version": self.baseline_version,
             "candidate_version": self.candidate_version,
+            "candidate_code": self.candidate_code,
             "seconds": round(self.seconds, 1),
             "waivers": self.waivers,
             "left_out": list(self.left_out),
@@ -261,7 +264,8 @@ class Verdict:
             results = [_result_from_json(entry, document["waivers"]) for entry in document["scenarios"]]
             versions = document["candidate_version"], document["baseline_version"]
             facts = document["complete"], document["seconds"], document["left_out"]
-            return cls(results, *versions, *facts, findings_in(document), document.get("reused", 0))
+            later = document.get("reused", 0), document.get("candidate_code", "")
+            return cls(results, *versions, *facts, findings_in(document), *later)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise BadInput(f"the verdict is damaged ({error!r}); {way_out}") from error
 

@@ -9,7 +9,7 @@ from belay_regression.gate.verdict import findings_in
 from belay_upgrade.carry import Carry, Origin, load
 from belay_upgrade.carry.clone import open_clone
 from belay_upgrade.carry.own_tests import is_test_code
-from belay_upgrade.git import Git, short
+from belay_upgrade.git import Git, encode, for_system, short
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.verdict import commit_digest, load_verdict
 
@@ -53,6 +53,14 @@ def traced_commits(carry: Carry) -> list[TracedCommit]:
         )
         for commit in carry.commits
     ]
+
+
+def release_files(carry: Carry) -> dict[str, bytes | None]:
+    """What the carried commits change, as the release has it."""
+    assert carry.clone
+    clone = open_clone(Git(carry.checkout), carry.clone)
+    texts = {path: clone.text(carry.target, path) for path in clone.changed_paths(carry.target, carry.head)}
+    return {for_system(path): None if text is None else encode(text) for path, text in texts.items()}
 
 
 def lines_by_commit(git: Git, base: str, head: str) -> dict[str, Lines]:

@@ -39,7 +39,11 @@ class BoundVerdict:
 
 
 def load_verdict(stage: Stage) -> BoundVerdict | None:
-    return load_record(stage.folder / _RECORD, BoundVerdict)
+    """A pass is judged again, since an earlier hermes-belay let a declared regression through."""
+    bound = load_record(stage.folder / _RECORD, BoundVerdict)
+    if bound and bound.passed and bound.report:
+        return replace(bound, passed=Verdict.from_json(bound.report).passed)
+    return bound
 
 
 def standing_verdict(stage: Stage) -> Verdict | None:
@@ -76,7 +80,9 @@ def binding_of(stage: Stage) -> dict[str, str]:
 
 def commit_digest(stage: Stage) -> str:
     clone = Git(stage.clone)
-    return _digest([clone.answer("rev-parse", "HEAD"), clone.answer("diff", "--no-ext-diff", "HEAD")])
+    if not (stage.clone / ".git").is_dir():
+        return ""
+    return _digest([clone("rev-parse", "HEAD"), clone("diff", "--no-ext-diff", "HEAD")])
 
 
 def scenarios_digest(folder: Path | None) -> str:
