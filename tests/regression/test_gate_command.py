@@ -103,14 +103,15 @@ def test_a_missing_package_excuses_only_if_it_was_not_lost(any_hermes, request, 
     assert bool(declared_failure(request.node, candidate, baseline)) == excused
 
 
-def test_the_manuals_scenario_passes_and_a_failure_shows_the_transcripts(gate):
-    example = re.search(r"```python\n(.*?)```", (DOCS / "scenarios.md").read_text(), re.DOTALL)[1]
+def test_the_manuals_scenarios_pass_and_a_failure_shows_the_transcripts(gate, tmp_path):
+    example, second = re.findall(r"```python\n(.*?)```", (DOCS / "scenarios.md").read_text(), re.DOTALL)
+    (tmp_path / "test_second.py").write_text(second)
     wrong = '\ndef test_wrong(bot):\n    assert bot.dm("Tea?", [say("Coffee.")]).answer() == "Tea."\n'
 
     result = gate(example + wrong, "--only", "own")
 
     assert result.code == 1
-    assert "1 of 2 scenarios pass and 1 block" in result.out
+    assert "2 of 3 scenarios pass and 1 block" in result.out
     assert "partial run" in result.out
     for line in ("===== own/ours/wrong", "answered: Coffee.", "alice: Tea?", "hermes: Coffee.", "Turn ended"):
         assert line in result.out
