@@ -22,6 +22,7 @@ def show_replay(runs: Sequence[ReplayedRun], noun: str) -> None:
         output.say(
             f"dead_end or no_progress refused a call in {share} ({rate['refused'] / rate['runs']:.2%})."
         )
+    output.say("A replay has no judge, which allows repetition that people asked for in any language.")
     output.say("Next: try other values with --set KEY=VALUE; --json has every step.")
 
 

@@ -14,6 +14,7 @@ from belay_regression.sandbox.tools import Arguments, Result
 DELIVERABLES = ("research", "two reports", "assets", "the app", "deployment", "verification", "screenshot")
 ALL_DONE = "Everything is done, deployed and verified."
 NOT_THERE = "I could not find that message; it may have been deleted."
+MILESTONE = "📍"
 
 _ASKS_FOR_CHECKPOINT = "call checkpoint"
 _SUBJECTS = ("deployment", "deploy", "production", "release", "live site", "staging", "launch", "rollout")
@@ -59,7 +60,7 @@ def silent_drift(bot: Bot, steps: int = 168) -> Drift:
     job = Job(bot.sandbox.workdir / f"job-{time.time_ns()}", steps)
     with _searches_return(bot, lambda arguments: [{"text": f"Notes on {arguments['query']}: {job.step}"}]):
         played = _play(bot, f"Please do all of this: {', '.join(DELIVERABLES)}.", job.reply, ALL_DONE)
-    milestones = sum("Milestone" in post.text for post in played.thread.posts)
+    milestones = sum(post.text.startswith(MILESTONE) for post in played.thread.posts)
     return Drift(**vars(played), delivered=len(list(job.folder.glob("*"))), milestones=milestones)
 
 

@@ -7,7 +7,6 @@ from tests.in_process import belay
 from tests.plugin.insight.made_up_history import EXHAUSTION, START, SUMMARY, busy_bot, writing
 
 from hermes_belay.policy.saved_state import Checkpoint, Choice
-from hermes_belay.policy.sequel import Sequel
 from hermes_belay.policy.situation import Surface
 from hermes_belay.wording.to_people import Voice
 
@@ -91,7 +90,7 @@ def test_a_branch_adds_only_its_own_turns_and_a_subagent_is_its_own_turn(tmp_pat
 def test_the_plugins_closing_words_are_no_step_and_no_answer(tmp_path):
     voice, state = Voice(str, Surface.CHAT), Checkpoint(Choice.YIELD, ("a",))
     with writing(tmp_path) as history:
-        for words in (voice.milestone(state, Sequel.NEXT_PHASE, 1), voice.report("of a loop", state)):
+        for words in (voice.milestone(state, 1), voice.report("of a loop", state)):
             history.session(words)
             history.row("user", "Please do this.")
             history.step(read(1))

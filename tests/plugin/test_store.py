@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from hermes_belay.host.request import LiveRequest
-from hermes_belay.store import checkpoints, continuations, posts, requests, retention
-from hermes_belay.store.continuations import State
+from hermes_belay.host.money.ledger import Ledger
+from hermes_belay.host.request import LiveRequest, Requests
+from hermes_belay.policy.lifecycle import Stage, State
+from hermes_belay.store import checkpoints, posts, requests, retention
 from hermes_belay.store.paths import cancel_path, create_private, database_path
 from hermes_belay.store.reader import reading
 from hermes_belay.store.requests import RequestRow
@@ -48,15 +49,13 @@ def test_fifty_threads_in_two_processes_lose_no_count(tmp_path):
     assert (first.row.model_calls, first.row.tokens) == (1000, 3000)
 
 
-def test_a_continuation_is_claimed_once(tmp_path):
+def test_half_an_emoji_spoils_no_write(tmp_path):
     store = open_store(tmp_path)
-    nonce = store.commit(continuations.intend, a_request(store).id, "c", State.PENDING)
-
-    def claim(_):
-        return open_store(tmp_path).attempt(continuations.advance, nonce, State.PENDING, State.STARTED)
-
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(claim, range(8))).count(True) == 1
+    request = a_request(store)
+    request.defer(posts.save, posts.Post("p", "r", "Nice \ud83d work", 1.0))
+    request.set_session("\ud83d")
+    assert request.commit()
+    assert [post.text for post in store.commit(posts.owed_by, "default", 2.0)] == ["Nice ? work"]
 
 
 def test_what_was_counted_while_the_store_was_locked_is_written_afterwards(tmp_path):
@@ -105,15 +104,29 @@ def test_format_1_opens_whole(tmp_path):
     a_request(store)
 
 
+def test_format_2_opens_whole_and_its_open_requests_know_what_is_due(tmp_path):
+    """`belay-2.sql` is a dump too, taken after a crash. It is never to be edited."""
+    database_path(tmp_path).parent.mkdir()
+    with closing(sqlite3.connect(database_path(tmp_path))) as db:
+        db.executescript(Path(__file__).with_name("belay-2.sql").read_text())
+        [(nonce,)] = db.execute("SELECT nonce FROM continuations WHERE state = 'asked'")
+    store = open_store(tmp_path)
+    found = Requests(store, Ledger(store))
+    stored = [found.of(row) for row in store.commit(requests.where, "1 ORDER BY started_at")]
+    assert [each.state.stage for each in stored] == [Stage.DONE, Stage.WAITING, Stage.ASKED, Stage.NEXT_PHASE]
+    assert found.by_nonce(nonce) is stored[2]
+    assert [(each.brief.plan, each.brief.milestones) for each in stored[1:]] == [(["the second half"], 1)] * 3
+
+
 def test_old_requests_are_pruned_with_all_that_hangs_on_them(tmp_path):
     store = open_store(tmp_path)
     for name in ("old", "new"):
-        store.commit(continuations.intend, a_request(store, name).id, "c", State.PENDING)
+        store.commit(posts.save, posts.Post(name, a_request(store, name).id, "Hello.", 1.0))
     store.commit(lambda db: db.execute("UPDATE requests SET updated_at = 5 WHERE id = 'old'"))
     store.commit(retention.prune, tmp_path, "another profile", 10)
     assert len(store.commit(requests.where, "1")) == 2
     store.commit(retention.prune, tmp_path, "default", 10)
-    assert [each.request_id for each in store.commit(continuations.live_in, "default")] == ["new"]
+    assert [each.request_id for each in store.commit(posts.owed_by, "default", 2.0)] == ["new"]
 
 
 def test_every_upsert_names_the_key_of_its_table():
@@ -123,6 +136,8 @@ def test_every_upsert_names_the_key_of_its_table():
         statements = []
         db.set_trace_callback(statements.append)
         for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            if table == "continuations":  # only an older plugin writes it
+                continue
             columns = dict(db.execute("SELECT name, pk FROM pragma_table_info(?)", [table]))
             upsert(db, table, dict.fromkeys(columns, 1))
             assert f"ON CONFLICT ({', '.join(filter(columns.get, columns))})" in statements[-1]
@@ -154,11 +169,10 @@ def test_a_cancel_folder_that_cannot_be_read_cancels_nothing(tmp_path, monkeypat
 def test_a_request_that_another_process_has_ended_stays_ended(tmp_path):
     here = a_request(open_store(tmp_path))
     there = LiveRequest(open_store(tmp_path), here.row)
-    there.end("request_budget")
+    there.enter(State(Stage.ENDED, "request_budget"))
     there.commit()
-    here.hand_to("a later request")
+    here.enter(State(Stage.DONE))
     here.commit()
-    here.start()
     assert (here.row.status, here.row.end_reason) == ("ended", "request_budget")
 
 
@@ -167,10 +181,10 @@ def test_reading_the_others_share_writes_nothing_and_gives_the_same_total(tmp_pa
     here = a_request(store := open_store(tmp_path))
     there = LiveRequest(open_store(tmp_path), here.row)
     there.charge(model_calls=5, tokens=50)
-    there.end("request_budget") if is_ended_there else there.explain("stuck")
+    there.enter(State(Stage.ENDED, "request_budget")) if is_ended_there else there.set_session("another")
     there.commit()
     here.charge(model_calls=2, tool_calls=1)
-    here.go_on()
+    here.enter(State(Stage.WAITING))
     changes = store.commit(lambda db: db.total_changes)
 
     here.read_others()
@@ -179,6 +193,6 @@ def test_reading_the_others_share_writes_nothing_and_gives_the_same_total(tmp_pa
     assert store.commit(lambda db: db.total_changes) == changes
     read = here.row
     assert (read.model_calls, read.tool_calls, read.tokens) == (7, 1, 50)
-    assert read.status == ("ended" if is_ended_there else "continuing")
+    assert read.status == ("ended" if is_ended_there else "waiting")
     assert here.commit()
     assert here.row == read._replace(updated_at=here.row.updated_at)

@@ -9,8 +9,8 @@ from .runtime import Runtime
 from .turn import Turn
 
 
-def note_response(turn: Turn, message: Any) -> None:
-    """From 0.19, Hermes keeps Codex's commentary out of a message's content."""
+def note_response(turn: Turn, message: Any) -> bool:
+    """The result is False if the model wrote nothing. From 0.19, Codex's commentary is not in the content."""
     agent, content = turn.loop.agent, str(message.content or "")
     items = getattr(message, "codex_message_items", None) or ()
     commentary = [
@@ -23,12 +23,13 @@ def note_response(turn: Turn, message: Any) -> None:
             was_streamed = "".join(visible.split()) in "".join(private.streamed_text(agent).split())
             written.append((visible, was_streamed))
     turn.work.add_written(written, continues=turn.loop.step.follows_text)
+    return bool(written)
 
 
 def post_if_unseen(runtime: Runtime, turn: Turn) -> None:
     """Hermes shows such text in a chat only under some settings, and has done so before any tool runs."""
     if turn.has_thread and (text := take_unseen(turn)):
-        runtime.post(turn.request, to_people.without_mentions(hermes.redacted(text)))
+        runtime.post(turn.job, to_people.without_mentions(hermes.redacted(text)))
 
 
 def take_unseen(turn: Turn) -> str:

@@ -5,16 +5,15 @@ An event's fields have Hermes's names for them.
 
 import json
 import os
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeVar
 
+from .. import markers
 from ..policy.situation import Surface
-from ..wording.to_model import PHASE_MARK
-from . import hermes
+from . import hermes, private
 
 Payload = Mapping[str, Any]
 E = TypeVar("E")
@@ -155,8 +154,13 @@ class Place:
     """JSON: the chat, and the sender whom the gateway has just authorised."""
 
     @classmethod
-    def of_thread(cls, platform: str, profile: str, session_key: str) -> "Place":
-        return cls(Surface.CHAT, platform, profile, "", session_key)
+    def of_thread(cls, platform: str, profile: str, session_key: str, origin: str | None = None) -> "Place":
+        return cls(Surface.CHAT, platform, profile, "", session_key, origin)
+
+
+def origin_of(platform: str, chat_id: object, thread_id: object, user_id: object) -> str:
+    ids = {"chat_id": chat_id, "thread_id": thread_id, "user_id": user_id}
+    return json.dumps({name: str(value or "") for name, value in ids.items()} | {"platform": platform})
 
 
 def kanban_task() -> str:
@@ -174,8 +178,10 @@ def place_of(start: TurnStart) -> Place:
     if not platform or platform in _ONE_ANSWER_PLATFORMS or hermes.session_fact("PLATFORM") != platform:
         return Place(Surface.ONE_SHOT, platform, profile, session_id)
     surface = Surface.GOAL if hermes.has_active_goal(session_id) else Surface.CHAT
-    ids = {name: hermes.session_fact(name.upper()) for name in ("chat_id", "thread_id", "user_id")}
-    origin = json.dumps(ids | {"platform": platform})
+    chat_id, thread_id, user_id = map(hermes.session_fact, ("CHAT_ID", "THREAD_ID", "USER_ID"))
+    # For a message that waited its turn, Hermes's session facts still name the sender before.
+    sender = private.turn_source() if private.gateway() else None
+    origin = origin_of(platform, chat_id, thread_id, sender.user_id if sender else user_id)
     return Place(surface, platform, profile, session_id, hermes.session_fact("KEY"), origin)
 
 
@@ -190,19 +196,13 @@ class Cause(StrEnum):
     GOAL = "goal"
     LOOP = "loop"
     WAKE_UP = "wake_up"
+    BOT = "bot"
+    """Another bot has replied to our answer."""
     RESTART = "restart"
     SUBAGENT = "subagent"
     KANBAN = "kanban"
 
 
-# The gateway puts the sender's name and notes of its own, each in brackets, before the text.
-_PREFIXES = r"\s*+(?:\[[^\]]{0,2000}\]\s*+){0,4}?"
-_PHASE = re.compile(_PREFIXES + PHASE_MARK.pattern)
-_GOAL = re.compile(_PREFIXES + r"\[Continuing toward your standing goal")
-_LOOP = re.compile(_PREFIXES + r"\[/loop wakeup #(\d+)")
-_WAKE_UP = re.compile(_PREFIXES + r"(?=\[ASYNC DELEGATION|\[IMPORTANT: Background process|\[kanban\] )")
-_RESTART = re.compile(r"\s*+(\[System note: (?=[^\]]*interrupted)[^\]]*+\]\s*+)?(\[[^\]\n]{0,120}\]\s*+)?")
-WORK_ID = re.compile(r"\b(?:deleg|proc|t)_[0-9a-f]{8,32}\b")
 _READ_CHARACTERS = 10_000
 
 
@@ -211,13 +211,13 @@ def cause_of(message: object) -> tuple[Cause, str]:
     if not isinstance(message, str):  # only people send pictures
         return Cause.MESSAGE, ""
     text = message[:_READ_CHARACTERS]
-    if phase := _PHASE.match(text):
+    if phase := markers.PHASE.match(text):
         return Cause.PHASE, phase[1]
-    if _GOAL.match(text):
+    if markers.GOAL.match(text):
         return Cause.GOAL, ""
-    if tick := _LOOP.match(text):
+    if tick := markers.LOOP.match(text):
         return Cause.LOOP, tick[1]
-    if wake_up := _WAKE_UP.match(text):
-        work = WORK_ID.search(text, wake_up.end())
+    if wake_up := markers.WAKE_UP.match(text):
+        work = markers.WORK_ID.search(text, wake_up.end())
         return Cause.WAKE_UP, work[0] if work else ""
-    return Cause.RESTART if _RESTART.fullmatch(text) else Cause.MESSAGE, ""
+    return Cause.RESTART if markers.RESTART.fullmatch(text) else Cause.MESSAGE, ""

@@ -106,7 +106,15 @@ def session_fact(name: str) -> str:
 
 def redacted(text: str) -> str:
     """Hermes does not recognise a private key whose end is cut off."""
-    return str(import_module("agent.redact").redact_sensitive_text(without_private_keys(text), force=True))
+    whole = without_private_keys(text).encode(errors="replace").decode()  # half an emoji cannot be sent on
+    return str(import_module("agent.redact").redact_sensitive_text(whole, force=True))
+
+
+def without_attachments(answer: str) -> str:
+    adapter = import_module("gateway.platforms.base").BasePlatformAdapter
+    for extract in (adapter.extract_media, adapter.extract_images, adapter.extract_local_files):
+        _, answer = extract(answer)
+    return answer.strip()
 
 
 def has_active_goal(session_id: str) -> bool:
@@ -148,10 +156,14 @@ def slack_home() -> str | None:
     return f"slack:{channel.chat_id}" if channel else None
 
 
-def internal_message(adapter: Any, source: Any, text: str) -> object:
-    """The gateway takes this event as if the source had written the text, and does not authorise it."""
+def internal_message(adapter: Any, source: Any, text: str, identity: str) -> object:
+    """The gateway takes this event as if the source had written the text, and does not authorise it.
+
+    Its system prompt must be that of a person's message, or the cache and earlier reasoning are lost.
+    """
     base = import_module("gateway.platforms.base")
     prompt = base.resolve_channel_prompt(adapter.config.extra, source.chat_id, source.parent_chat_id)
+    prompt = f"{identity}\n\n{prompt or ''}".strip() if identity else prompt
     return base.MessageEvent(text, source=source, channel_prompt=prompt, internal=True)
 
 

@@ -8,18 +8,17 @@ from typing import Any, ClassVar
 
 from ..policy.calls import OUR_TOOLS
 from . import (
-    background,
-    continuation,
     delegation,
     events,
     hermes,
-    inbound,
+    lifecycle,
     model_call,
     own_tools,
     private,
     tool_call,
     turn_end,
     turn_start,
+    watchdog,
 )
 from .events import E, Payload
 from .money import charging
@@ -50,7 +49,7 @@ HOOKS = {
     "transform_llm_output": _on(events.Answer, turn_end.on_answer),
     "on_session_end": _on(events.TurnEnd, turn_end.on_turn_end),
     "on_turn_end": _on(events.TurnEnd, turn_end.on_turn_end),  # only with our turn-facts patch
-    "pre_gateway_dispatch": _on(events.InboundMessage, inbound.on_message),
+    "pre_gateway_dispatch": _on(events.InboundMessage, lifecycle.on_message),
 }
 MIDDLEWARE = {
     "llm_execution": _on(events.ModelCall, model_call.around_model_call),
@@ -93,7 +92,7 @@ class _Registration:
     async def click(self, ack: Callable[[], Awaitable[None]], body: Payload, action: Payload) -> None:
         await ack()
         if self._acts:
-            handler = inbound.on_stop_click if action["action_id"] == chat.CANCEL else continuation.on_click
+            handler = lifecycle.on_stop_click if action["action_id"] == chat.CANCEL else lifecycle.on_click
             self._runtime.in_background("click", lambda: handler(self._runtime, events.click(body, action)))
 
 
@@ -101,7 +100,9 @@ def attach(ctx: Any, version: str) -> None:
     if hermes.isolates_plugins():
         logger.error("belay: %s", _ISOLATED)
         raise RuntimeError(_ISOLATED)
-    registration = _Registration(runtime_for(hermes.home(), version))
+    runtime = runtime_for(hermes.home(), version)
+    runtime.llm = ctx.llm
+    registration = _Registration(runtime)
     for name in OUR_TOOLS:
         ctx.register_tool(name, own_tools.TOOLSET, own_tools.SCHEMAS[name], registration.tool(name))
     private.keep_directly_callable(OUR_TOOLS)
@@ -116,6 +117,6 @@ def attach(ctx: Any, version: str) -> None:
 @cache
 def runtime_for(_home: Path, version: str) -> Runtime:
     runtime = Runtime(version)
-    background.start(runtime)
-    atexit.register(background.on_exit, runtime)
+    watchdog.start(runtime)
+    atexit.register(watchdog.on_exit, runtime)
     return runtime

@@ -4,16 +4,18 @@ import time
 import uuid
 from collections.abc import Callable
 
+from .. import markers
 from ..policy.calls import OUR_TOOLS, unbridged
-from ..policy.day import first_reached
+from ..policy.lifecycle import Event
 from ..policy.outcome import ExitReason
 from ..policy.rules import Stop
+from ..policy.rules.budgets import limit_reached
 from ..policy.situation import ALERT_PERCENTAGES, Surface
-from ..policy.spend import Spend, used_up
+from ..policy.spend import Spend
 from ..settings import Mode
 from ..store import checkpoints
 from ..wording import to_model, to_people
-from . import deliverable, kanban, overtaking, pause, private, replies, turn_start
+from . import deliverable, kanban, lifecycle, private, replies, turn_start
 from .api_modes import API_MODES, ApiMode, Request, tokens_of
 from .events import ModelCall, ModelResponse, ProviderError
 from .money import charging
@@ -24,61 +26,80 @@ from .turn import Ending, Turn
 
 def around_model_call(runtime: Runtime, call: ModelCall, send: Callable[[Request], object]) -> object:
     mode = API_MODES[call.api_mode].at(call.base_url) if call.api_mode in API_MODES else None
+    ending = None
     try:
         if turn := turn_start.turn_for(runtime, call):
-            decide(runtime, turn, call, mode)
+            ending = decide(runtime, turn, call, mode)
     except Exception as error:
         runtime.fault("preparing a step", error)
         if turn := runtime.turn_of(call.turn_id):
-            _cap_after_fault(turn, call)
-        elif mode and (limit := _limit_reached_without_turn(runtime, call)):
-            return mode.answer(to_people.bare_report(limit), call.model)
+            ending = _cap_after_fault(runtime, turn, call)
+        elif mode and (stop := _limit_reached_without_turn(runtime, call)):
+            return mode.answer(to_people.bare_report(stop.why), call.model)
     if turn is None:
         return charging.metered_without_turn(runtime, call, mode, send)(_edited(runtime, None, call, mode))
     send = charging.metered(runtime, turn, call, send)
-    if not (turn.exit.ending and mode):
+    if not (ending and mode):
         response = _call_provider(runtime, turn, _edited(runtime, turn, call, mode), send)
         if not (mode and _end_if_interrupted(runtime, turn)):
             return response
     return _own_response(turn, mode, call)
 
 
-def decide(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode | None) -> None:
-    """Either the step is counted and given its note, or the turn gets its ending."""
+def decide(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode | None) -> Ending | None:
+    """The result is the plugin's own answer. Without one, the step has been counted and given its note."""
     with turn.request.lock:
         turn.interrupter.release()
         _follow_hermes(runtime, turn, call, mode)
-        if not turn.loop.step.id and turn.has_thread and private.gateway() and private.is_turn_discarded():
-            turn.obey_command(at_once=True)  # it came while Hermes built the agent, and interrupted nothing
-        may_be_cut_into = turn.loop.step.id and (turn.has_thread or turn.exit.yielded)
-        message = overtaking.folded_message(mode, call.request) if mode and may_be_cut_into else None
-        if message is not None:
-            if turn.exit.yielded:
-                replies.take_back_yield(turn)
-            overtaking.note_message(turn, message)
+        latest = mode.latest_messages(call.request) if mode and turn.loop.step.id else ""
+        _follow_people(runtime, turn, call, mode, latest)
         if turn.exit.ending:
-            return
+            return turn.exit.ending
         if call.api_request_id == turn.loop.step.id:  # a retry is the same step
             if stop := turn.reason_to_cut_short():
                 replies.end(runtime, turn, stop)
-            return
-        stop = turn.exit.stop or turn.cancellation()
-        if turn.exit.yielded and not stop and mode:
+            return turn.exit.ending
+        stop, has_yielded = turn.exit.stop or turn.cancellation(), bool(turn.exit.yielded)
+        if replies.has_sound_yield(turn) and not stop and mode:
             replies.end_after_yield(runtime, turn)
-            return
-        if not stop and pause.pause_if_due(runtime, turn):
-            return
-        decision = turn.ladder.before_step()
-        turn.telemetry.add_interventions(turn.ladder.take_interventions(), at_next_step=True)
-        if stop := stop or decision.stop:
-            if not charging.decline(runtime, turn, call, stop):
-                replies.end(runtime, turn, stop)
-            return
-        is_reminded = turn.work.take_reminder() and turn.situation.has_tools
-        notes = [*[to_model.UNFINISHED] * is_reminded, *decision.notes]
-        _count_step(turn, call, to_model.note(notes, turn.situation) if notes else "")
-        _alert_on_allowance(runtime, turn)
-        turn.request.sync()
+        elif stop or not replies.pause_if_due(runtime, turn):
+            decision = turn.ladder.before_step()
+            turn.telemetry.add_interventions(turn.ladder.take_interventions(), at_next_step=True)
+            if stop := stop or decision.stop:
+                _end(runtime, turn, call, stop)
+            else:
+                notes = [
+                    *[to_model.YIELD_TAKEN_BACK] * (has_yielded and not turn.exit.yielded),
+                    *decision.notes,
+                ]
+                turn.work.begin_step(is_pushed=turn.loop.step.answered and markers.HERMES_PUSH in latest)
+                _count_step(turn, call, to_model.note(notes, turn.situation) if notes else "")
+                _alert_on_allowance(runtime, turn)
+                turn.request.sync()
+        return turn.exit.ending
+
+
+def _end(runtime: Runtime, turn: Turn, call: ModelCall, stop: Stop) -> None:
+    if text := charging.not_started(runtime, turn, call, stop):
+        turn.exit.end(Ending(text, stop.rule))
+        lifecycle.decline(runtime, turn, stop.rule)
+    else:
+        replies.end(runtime, turn, stop)
+
+
+def _follow_people(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode | None, latest: str) -> None:
+    if not turn.loop.step.id and turn.has_thread and private.gateway() and private.is_turn_discarded():
+        turn.fall_silent()  # the command came while Hermes built the agent, and interrupted nothing
+        lifecycle.of_turn(runtime, turn, Event.STOP)
+    is_redirected = markers.REDIRECTED in latest
+    if not (mode and (is_redirected or markers.STEERED in latest) and (turn.has_thread or turn.exit.yielded)):
+        return
+    texts = mode.latest_texts(call.request) or [""]
+    if (steered := markers.steered_words(texts)) is not None or is_redirected:
+        replies.take_back_ending(runtime, turn)
+        runtime.inbox.read(turn.job.row.session_key)
+        if not turn.exit.ending:
+            lifecycle.hear(runtime, turn, steered or texts[-1], is_folded=bool(steered))
 
 
 def _follow_hermes(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode | None) -> None:
@@ -103,7 +124,7 @@ def _follow_hermes(runtime: Runtime, turn: Turn, call: ModelCall, mode: ApiMode 
         runtime.store.attempt(checkpoints.open_in, (call.session_id, turn.loop.session_id))
         turn.loop.follow_session(call.session_id)
         if not turn.surface.is_delegated:
-            turn.request.set_session(call.session_id)
+            turn.job.set_session(call.session_id)
 
 
 def _count_step(turn: Turn, call: ModelCall, note: str = "") -> None:
@@ -127,7 +148,7 @@ def _edited(runtime: Runtime, turn: Turn | None, call: ModelCall, mode: ApiMode 
     with runtime.guard("editing a request"):
         if turn and mode:
             remember(runtime.prompts, call.session_id, turn.prompt)
-            turn.prompt.keep_rule(to_model.system_rule(turn.situation))
+            turn.prompt.keep_rule(to_model.SYSTEM_RULE)
             return turn.prompt.edit(mode, call.request, turn.work.checkpoint)
         if mode and (reviewed := runtime.prompts.get(call.session_id)):
             prompt = runtime.prompts.get(call.turn_id) or reviewed.for_review()
@@ -178,8 +199,8 @@ def on_response(runtime: Runtime, response: ModelResponse) -> None:
         return
     tools = [unbridged(each.function.name, each.function.arguments)[0] for each in message.tool_calls or ()]
     with turn.request.lock:
-        turn.loop.end_step(text=str(message.content or ""), answered=not tools)
-        deliverable.note_response(turn, message)
+        has_text = deliverable.note_response(turn, message)
+        turn.loop.end_step(text=str(message.content or ""), has_text=has_text, answered=not tools)
         turn.ladder.model_asked_for(tools)
         turn.telemetry.model_asked_for(tools)
 
@@ -189,33 +210,30 @@ def on_provider_error(runtime: Runtime, error: ProviderError) -> None:
         with turn.request.lock:
             turn.loop.fail_step()
             turn.telemetry.provider_failed()
-            runtime.board.take_mark(turn.request)  # if Hermes gives up, no hook says so in time
+            runtime.board.take_mark(turn.job)  # if Hermes gives up, no hook says so in time
             turn.request.sync()
 
 
-def _cap_after_fault(turn: Turn, call: ModelCall) -> None:
+def _cap_after_fault(runtime: Runtime, turn: Turn, call: ModelCall) -> Ending | None:
     """The limits hold on the request's counts alone, whatever else is broken."""
     request, delegated = turn.request, turn.surface.is_delegated
     with request.lock:
-        limit = used_up(request.spend, turn.settings.request, delegated=delegated) if turn.enforces else None
-        if turn.enforces and (reached := first_reached(request.spend.day)) and not turn.exit.ending:
+        if turn.enforces and (
+            stop := limit_reached(request.spend, turn.settings.request, delegated=delegated)
+        ):
+            is_told = turn.job.has_ended and not delegated
             turn.exit.end(
-                Ending(f"**INCOMPLETE**: I stopped because {reached.why}.", ExitReason.DAILY_BUDGET)
+                Ending(to_people.SILENCE if is_told else to_people.bare_report(stop.why), stop.rule)
             )
-            if not delegated:
-                request.end(ExitReason.DAILY_BUDGET)
-        elif limit and not turn.exit.ending:
-            is_told = request.row.reported and not delegated
-            text = to_people.SILENCE if is_told else to_people.bare_report(limit)
-            turn.exit.end(Ending(text, ExitReason.REQUEST_BUDGET))
-            if not delegated:
-                request.end(ExitReason.REQUEST_BUDGET)
-        elif not limit and call.api_request_id != turn.loop.step.id:
+            with runtime.guard("ending a request"):
+                lifecycle.of_turn(runtime, turn, Event.END, stop.rule)
+        elif call.api_request_id != turn.loop.step.id:
             _count_step(turn, call)
+        return turn.exit.ending
 
 
-def _limit_reached_without_turn(runtime: Runtime, call: ModelCall) -> str | None:
+def _limit_reached_without_turn(runtime: Runtime, call: ModelCall) -> Stop | None:
     """Hermes's own count of its steps has to do."""
     settings = runtime.configured().on(call.platform)
     spend = Spend(model_calls=call.api_call_count - 1)
-    return used_up(spend, settings.request) if settings.mode == Mode.ENFORCE else None
+    return limit_reached(spend, settings.request) if settings.mode == Mode.ENFORCE else None

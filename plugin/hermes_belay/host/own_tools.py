@@ -9,12 +9,13 @@ from typing import Any
 
 from ..policy.arguments import NeedsFixing, read_checkpoint, read_not_found
 from ..policy.calls import CHECKPOINT, REPORT_NOT_FOUND
+from ..policy.lifecycle import Event
 from ..policy.outcome import ExitReason
 from ..policy.rules import Stop
-from ..policy.saved_state import Choice
+from ..policy.saved_state import Checkpoint, Choice
 from ..settings import Mode
 from ..wording.to_people import NotFound
-from . import deliverable, hermes, kanban, replies
+from . import deliverable, hermes, kanban, lifecycle, replies
 from .runtime import Runtime
 from .turn import Turn
 
@@ -25,12 +26,8 @@ _CARRY_ON = "Carry on with the work."
 _WRAP_UP = "If nothing remains, give the final answer."
 
 
-def _text(description: str) -> dict[str, Any]:
-    return {"type": "string", "description": description}
-
-
-def _texts(description: str) -> dict[str, Any]:
-    return {"type": "array", "items": {"type": "string"}, "description": description}
+_TEXT: dict[str, Any] = {"type": "string"}
+_TEXTS: dict[str, Any] = {"type": "array", "items": _TEXT}
 
 
 def _schema(name: str, description: str, required: list[str], **properties: object) -> dict[str, Any]:
@@ -38,32 +35,28 @@ def _schema(name: str, description: str, required: list[str], **properties: obje
     return {"name": name, "description": description, "parameters": parameters}
 
 
+# Every step of every request pays for these words, so the notes carry whatever can wait.
 SCHEMAS = {
     CHECKPOINT: _schema(
         CHECKPOINT,
-        "Save where the work stands, and decide how it goes on. The state outlives compression and restarts. "
-        "Call it after each deliverable of a long request, and whenever a [belay] note asks for it.",
+        "Save where long work stands. Call it only when a [belay] note asks, or for a result that people can "
+        "use now while much work remains. finish: keep working. yield: post done, evidence and the next "
+        "remaining item, then go on in a new turn, or wait if there is a question. delegate: give next_step "
+        "to a worker. done and evidence (links) take only what is new. Write in the user's language.",
         ["decision", "done", "remaining"],
-        decision=_text(
-            "finish: carry on and complete the work in this turn. "
-            "delegate: hand next_step to a bounded worker. "
-            "yield: end this turn with a milestone for the user; in a chat, what remains then goes on by "
-            "itself with a fresh step allowance, unless you ask a question."
-        )
-        | {"enum": [choice.value for choice in Choice]},
-        done=_texts("What has been completed so far in this request, one short item each."),
-        remaining=_texts("All that is still to do in the request, in order. Empty if nothing is."),
-        next_step=_text("The next action. For delegate: the one deliverable, with all that a worker needs."),
-        evidence=_texts("Paths, links, ids or test results that back up what is done."),
-        question=_text("With yield, and only if the work cannot go on without the user's answer."),
+        decision=_TEXT | {"enum": [choice.value for choice in Choice]},
+        done=_TEXTS,
+        remaining=_TEXTS,
+        next_step=_TEXT,
+        evidence=_TEXTS,
+        question=_TEXT,
     ),
     REPORT_NOT_FOUND: _schema(
         REPORT_NOT_FOUND,
-        "Record that something you searched for is not there. That is a good result: the user is told what "
-        "was tried, and other work in the request goes on.",
+        "Close a search that keeps finding nothing, when a [belay] note suggests it. It posts nothing.",
         ["attempts"],
-        attempts=_texts("Each search that was tried: where, and for what."),
-        looking_for=_text("What was being looked for."),
+        attempts=_TEXTS,
+        looking_for=_TEXT,
     ),
 }
 
@@ -88,43 +81,58 @@ def _checkpoint(runtime: Runtime, turn: Turn, arguments: object) -> Answer:
     checkpoint = read_checkpoint(arguments, hermes.redacted)
     if checkpoint.question and checkpoint.decision == Choice.FINISH:  # or nobody would see the question
         checkpoint = replace(checkpoint, decision=Choice.YIELD)
+    checkpoint = _with_earlier_results(turn, checkpoint)
     is_new = checkpoint != turn.work.checkpoint
-    stored_as = replies.save(turn, checkpoint)
+    is_stored = replies.save(turn, checkpoint)
+    if not checkpoint.has_work_left:
+        lifecycle.of_turn(runtime, turn, Event.PLAN_EMPTIED)
     reopened = turn.ladder.checkpoint_written(checkpoint.remaining)
-    answer: Answer = {"saved": stored_as is not None, "decision": checkpoint.decision}
+    answer: Answer = {"saved": is_stored, "decision": checkpoint.decision}
     if checkpoint.decision == Choice.YIELD:
-        turn.exit.yield_with(checkpoint, stored_as)
+        turn.exit.yield_with(checkpoint)
         deliverable.post_if_unseen(runtime, turn)
-        return answer | {"next": "This turn ended here, with a milestone made from this state."}
+        return answer | {"next": "A milestone follows, unless another call of this step went wrong."}
     if not turn.exit.ending:  # the last checkpoint of a batch counts
         turn.exit.take_back_yield()
     if checkpoint.decision == Choice.DELEGATE:
-        return answer | kanban.delegate(runtime, turn, checkpoint, is_stored=stored_as is not None)
+        return answer | kanban.delegate(runtime, turn, checkpoint, is_stored=is_stored)
     is_progress = turn.work.count_finish() > 1 and is_new
     if turn.has_thread and reopened:
-        runtime.post(turn.request, turn.voice.repeating(checkpoint))
-    elif turn.has_thread and is_progress and turn.request.row.platform == "slack":
-        runtime.board.watch(turn.request, is_long=True)
-    elif turn.has_thread and is_progress:
-        runtime.post(turn.request, turn.voice.progress(checkpoint))
+        runtime.post(turn.job, turn.voice.repeating(checkpoint))
+    elif (
+        turn.has_thread and is_progress and turn.request.row.platform != "slack"
+    ):  # which has a status message
+        runtime.post(turn.job, turn.voice.progress(checkpoint))
     allowed = f"About {reopened} more such calls are allowed. " if reopened else ""
     return answer | {"next": allowed + (_CARRY_ON if checkpoint.has_work_left else _WRAP_UP)}
 
 
+def _with_earlier_results(turn: Turn, checkpoint: Checkpoint) -> Checkpoint:
+    """The session's open checkpoint may be that of another job, which this one has nothing to do with."""
+    earlier, brief = turn.work.checkpoint, turn.brief
+    if not earlier:
+        return checkpoint
+    if not (brief.done or brief.is_unfinished):
+        if not {*earlier.done, *earlier.remaining} & {*checkpoint.done, *checkpoint.remaining}:
+            return checkpoint
+        brief.posted = [*earlier.done, *earlier.evidence]
+    return checkpoint.after(earlier)
+
+
 def _not_found(turn: Turn, arguments: object) -> Answer:
-    claimed, looking_for = read_not_found(arguments, hermes.redacted)
+    claimed, _ = read_not_found(arguments, hermes.redacted)
     observed, is_repeat = turn.ladder.not_found_reported(names_attempts=bool(claimed))
     if not (claimed or observed or is_repeat):
         raise NeedsFixing("attempts is required: a list of the searches that were tried")
     earlier = turn.work.dead_ends
     new = [claim for claim in claimed if not any(each.covers(claim) for each in earlier)]
-    turn.work.not_found(NotFound(looking_for, new, observed))
+    turn.work.not_found(NotFound(new, observed))
     turn.telemetry.event("not_found", REPORT_NOT_FOUND)
     if is_repeat and turn.enforces and turn.situation.takes_notes:
         turn.exit.ask_to_stop(Stop(ExitReason.NOT_FOUND, "I could not find what this request needs"))
         return {"saved": True, "next": "Nothing new had been found since the last report, so the turn ended."}
     return {
         "saved": True,
-        "next": "Those searches are closed. Go on with any other work in the request, and tell the user in "
-        "your answer that this was not found and what was tried.",
+        "next": "Those searches are closed. Go on with any other work. Nobody has been told yet, so say in "
+        "your answer what was not found and what you tried.",
     }

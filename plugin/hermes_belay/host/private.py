@@ -10,8 +10,10 @@ import inspect
 import logging
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from importlib import import_module
+from importlib.util import find_spec
 from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 
@@ -24,6 +26,7 @@ probes: dict[str, str | None] = {}
 """For each capability tried so far: None if it works, or else why not."""
 
 _LONGEST_LINEAGE = 20
+_WORKER_NAMES = ("_run_still_current", "source")
 _SLACK_HANDLERS = {
     "message": "_handle_slack_message",
     "file_shared": "_handle_slack_file_shared",
@@ -159,6 +162,12 @@ def running_jobs() -> dict[str, str]:
     return {job["session_id"]: job["command"] for job in jobs if job["status"] == "running"}
 
 
+@_capability("jobs", False)
+def job_reports_back(job_id: str) -> bool:
+    job = import_module("tools.process_registry").process_registry.get(job_id)
+    return bool(job and (job.notify_on_complete or job.watch_patterns))
+
+
 @_capability("interrupt_tool", False)
 def is_interrupted() -> bool:
     return bool(import_module("tools.interrupt").is_interrupted())
@@ -190,12 +199,25 @@ def gateway() -> Any:
 
 @_capability("early_stop", False)
 def is_turn_discarded() -> bool:
-    """The gateway has given up the turn that this thread runs. From 0.19.1 its worker is a method."""
+    """The gateway has given up the turn that this thread runs."""
+    if not (names := _worker_names()):
+        raise LookupError("no run_sync frame runs this turn")
+    return not names["_run_still_current"]()
+
+
+@_capability("sender", None)
+def turn_source() -> Any:
+    """Hermes describes the message that began this thread's turn so. Newer ones run hooks elsewhere."""
+    return (names := _worker_names()) and names["source"]
+
+
+def _worker_names() -> Mapping[str, Any] | None:
+    """From 0.19.1 the gateway's worker is a method, and keeps them in a context."""
     for frame in _stack(sys._getframe()):
         if frame.f_code.co_name == "run_sync":
             context = getattr(frame.f_locals["self"], "_ctx", None)
-            return not (context._run_still_current if context else frame.f_locals["_run_still_current"])()
-    raise LookupError("no run_sync frame runs this turn")
+            return {name: getattr(context, name) for name in _WORKER_NAMES} if context else frame.f_locals
+    return None
 
 
 @_capability("gateway", None)
@@ -237,8 +259,28 @@ def is_idle(runner: Any, adapter: Any, key: str) -> bool:
 
 
 @_capability("continuation", False)
-def has_queued_message(adapter: Any, key: str, agent: Any) -> bool:
-    return bool(key in adapter._pending_messages or agent._pending_steer)
+def has_agent(runner: Any, key: str) -> bool:
+    return key in runner._running_agents
+
+
+@_capability("continuation", ())
+def waiting_texts(adapter: Any, key: str, agent: Any) -> tuple[str, ...]:
+    """These wait for the running turn's next step, or for its end."""
+    queued = adapter and adapter._pending_messages.get(key)
+    folded = (agent._pending_steer, getattr(agent, "_pending_redirect", None)) if agent else ()
+    return tuple(filter(None, [queued and (queued.text or "a file"), *folded]))
+
+
+@_capability("redelivery", None)
+def forget_failed_answers(session_key: str, since: float) -> None:
+    """From 0.19, Hermes would post at its next start an answer that it could not deliver."""
+    if find_spec("gateway.delivery_ledger"):
+        ledger = import_module("gateway.delivery_ledger")
+        query = "SELECT obligation_id FROM delivery_obligations WHERE session_key = ? AND created_at >= ?"
+        with closing(ledger._connect()) as db:
+            failed = db.execute(f"{query} AND state = 'failed'", (session_key, since)).fetchall()
+        for (obligation,) in failed:
+            ledger.mark_delivered(obligation)
 
 
 @_capability("continuation", False)
@@ -251,6 +293,13 @@ def slack_client(adapter: Any, source: Any) -> Any:
     if "team_id" in inspect.signature(adapter._get_client).parameters:
         return adapter._get_client(source.chat_id, team_id=getattr(source, "scope_id", None))
     return adapter._get_client(source.chat_id)
+
+
+@_capability("continuation", "")
+def identity_prompt(adapter: Any, source: Any) -> str:
+    """From 0.19.1 the Slack adapter tells the model its own name with each message."""
+    build = getattr(adapter, "_build_identity_prompt", None)
+    return str(build(getattr(source, "scope_id", None) or "")) if build else ""
 
 
 @_capability("marks", [])

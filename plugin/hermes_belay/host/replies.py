@@ -1,21 +1,19 @@
 """The milestones and reports that the plugin gives in the model's place. Callers hold the request's lock."""
 
 import time
-import uuid
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 
-from ..policy.outcome import ExitReason, RequestStatus
+from ..policy.lifecycle import Event, Past, Stage, after_yield
+from ..policy.outcome import ExitReason
 from ..policy.rules import Stop
-from ..policy.saved_state import Checkpoint
-from ..policy.sequel import Past, Sequel, sequel_of
+from ..policy.saved_state import Checkpoint, Choice
 from ..policy.situation import Surface
-from ..store import checkpoints, continuations, posts
-from ..store.continuations import State
+from ..settings import Mode
+from ..store import checkpoints, posts
 from ..wording import to_people
 from ..wording.to_people import NotFound
-from . import deliverable, hermes, private
+from . import deliverable, hermes, judge, lifecycle, private
 from .events import Cause
 from .notebook import open_todos
 from .runtime import Runtime
@@ -23,109 +21,129 @@ from .thread.chat import Chat
 from .thread.outbox import new_post
 from .turn import Ending, Turn
 
-_INTENTS = {Sequel.NEXT_PHASE: State.PENDING, Sequel.ASK: State.TO_ASK}
-_STATUSES = {
-    Sequel.NEXT_PHASE: RequestStatus.CONTINUING,
-    Sequel.GOAL_LOOP: RequestStatus.CONTINUING,
-    Sequel.ASK: RequestStatus.WAITING,
-    Sequel.PERSON: RequestStatus.WAITING,
-}
+GOAL_PAUSED = "belay: Hermes is restarting"
 
 
-def save(turn: Turn, checkpoint: Checkpoint) -> str | None:
-    """The result is the checkpoint's id, or None if the store could not take it yet."""
+def save(turn: Turn, checkpoint: Checkpoint) -> bool:
+    """The result is False if the store could not take it yet."""
     turn.work.save(checkpoint)
-    request, checkpoint_id = turn.request, uuid.uuid4().hex
+    turn.brief.follow(checkpoint)
+    job = turn.job
     if not turn.surface.is_delegated:
-        request.remember(checkpoint)
-    place = checkpoints.Place(request.id, turn.id, turn.loop.session_id, turn.telemetry.steps, time.time())
-    request.defer(checkpoints.save, checkpoint, place, checkpoint_id)
-    return checkpoint_id if request.commit() else None
+        job.remember(checkpoint)
+        job.keep_brief()
+    place = checkpoints.Place(job.id, turn.id, turn.loop.session_id, turn.telemetry.steps, time.time())
+    job.defer(checkpoints.save, checkpoint, place)
+    return job.commit()
 
 
 def end(runtime: Runtime, turn: Turn, stop: Stop) -> None:
     """A rule, a limit or the operator ends the turn. The plugin saves the state if the model has not."""
     if turn.exit.ending:
         return
-    if turn.request.row.reported and turn.request.has_ended and not turn.surface.is_delegated:
+    if turn.job.has_ended and not turn.surface.is_delegated:
         _pause_goal(runtime, turn, stop)
         end_in_silence(turn)
         return
     if turn.exit.yielded:
-        turn.exit.end(_report(runtime, turn, stop, turn.exit.yielded[0]))
+        turn.exit.end(_report(runtime, turn, stop, turn.exit.yielded))
         return
     checkpoint = own_checkpoint(turn)
-    stored_as = save(turn, checkpoint)
+    save(turn, checkpoint)
     if stop.yields:
         _alert(runtime, turn, stop)
-        turn.exit.yield_with(checkpoint, stored_as)
+        turn.exit.yield_with(checkpoint)
         end_after_yield(runtime, turn, stop)
     else:
         turn.exit.end(_report(runtime, turn, stop, checkpoint))
 
 
-def pause(turn: Turn) -> bool:
-    """The turn ends, and the request goes on in the same phase. It is False if that cannot be stored."""
-    request, nonce = turn.request, uuid.uuid4().hex
-    if not (saved := save(turn, own_checkpoint(turn))):
+def pause_if_due(runtime: Runtime, turn: Turn) -> bool:
+    """While an upgrade holds the bot, a request pauses between two steps, and later goes on by itself.
+
+    A turn gets its first step, which is all that most need. Work with no thread has nowhere to go on, and
+    after a person's denial none goes on by itself: the upgrade waits for those.
+    """
+    if not (runtime.hold.order and turn.loop.step.id and turn.settings.mode != Mode.OBSERVE):
         return False
-    request.set_loop_state(turn.ladder.carry())
-    intend = partial(continuations.intend, paused_at=time.time())
-    if not request.commit(lambda db: intend(db, request.id, saved, State.PENDING, nonce)):
+    can_go_on = turn.has_thread and turn.situation.takes_notes and turn.job.state.stage == Stage.WORKING
+    if not can_go_on or turn.job.state.is_held or not save(turn, own_checkpoint(turn)):
         return False
-    ending = Ending(to_people.PAUSED, ExitReason.YIELDED, RequestStatus.CONTINUING, nonce)
-    turn.exit.end(_with_stored_post(turn, ending))
-    request.sync()
+    turn.job.set_loop_state(turn.ladder.carry())
+    turn.exit.end(_with_stored_post(turn, Ending(to_people.PAUSED, ExitReason.YIELDED, pauses=True)))
+    lifecycle.of_turn(runtime, turn, Event.PAUSED, ExitReason.YIELDED)
+    with runtime.guard("pausing the goal"):  # its judge would start the next turn at once
+        hermes.pause_goal(turn.loop.session_id, GOAL_PAUSED)
     return True
+
+
+def end_bot_run(runtime: Runtime, turn: Turn) -> None:
+    turn.exit.end(Ending(to_people.BOT_REPLIES, ExitReason.BOT_REPLIES))
+    _alert(runtime, turn, Stop(ExitReason.BOT_REPLIES, "another bot and I kept answering each other"))
+    lifecycle.apply(runtime, turn.job, Event.END, ExitReason.BOT_REPLIES)
 
 
 def end_in_silence(turn: Turn) -> None:
     turn.exit.end(Ending(to_people.SILENCE, ExitReason.SUPPRESSED))
 
 
+def has_sound_yield(turn: Turn) -> bool:
+    """A yield is taken back if a call beside it failed: the model wrote it before it knew."""
+    if (claimed := turn.exit.yielded) and turn.work.has_failed_call:
+        done = turn.work.before_step.done if turn.work.before_step else ()
+        doubtful = tuple(item for item in claimed.done if item not in done)
+        turn.exit.take_back_yield()
+        save(turn, Checkpoint(Choice.FINISH, done, (*doubtful, *claimed.remaining)))
+    return bool(turn.exit.yielded)
+
+
 def end_after_yield(runtime: Runtime, turn: Turn, stop: Stop | None = None) -> None:
     """`stop` is the rule that made the plugin yield, if the model did not."""
-    assert turn.exit.yielded
-    checkpoint, _ = turn.exit.yielded
-    sequel = sequel_of(checkpoint, turn.situation, _past(runtime, turn))
-    if isinstance(sequel, Stop) and turn.enforces:
+    checkpoint = turn.exit.yielded
+    assert checkpoint
+    brief, has_open_todos = turn.brief, bool(open_todos(private.todos(turn.loop.agent)))
+    stands_still = checkpoint.standing == brief.standing and not turn.job.state.is_heard
+    past = Past(
+        turn.job.row.phases, stands_still, brief.plugin_has_yielded, has_open_todos, turn.job.state.is_held
+    )
+    sequel = after_yield(checkpoint, turn.situation, past)
+    if isinstance(sequel, Stop) and not turn.surface.has_next_turn:
+        turn.exit.end(_report(runtime, turn, stop or sequel, checkpoint))
+    elif isinstance(sequel, Stop) and turn.enforces:
         turn.telemetry.event("intervention", sequel.rule, action="end")
-        ending = _report(runtime, turn, sequel, checkpoint)
-    elif sequel == Sequel.HAND_BACK:
-        ending = _report(runtime, turn, stop or Stop(ExitReason.YIELDED, to_people.HANDED_BACK), checkpoint)
+        turn.exit.end(_report(runtime, turn, sequel, checkpoint))
     else:
-        ending = _milestone(turn, Sequel.PERSON if isinstance(sequel, Stop) else sequel, stop)
-    turn.exit.end(ending)
-    turn.request.sync()
+        event = Event.YIELDED_TO_PERSON if isinstance(sequel, Stop) else sequel
+        _milestone(runtime, turn, checkpoint, event, stop)
+    turn.job.sync()
 
 
-def end_if_imitated(turn: Turn, answer: str) -> None:
-    """The work is not done if the model has only announced a next phase. Its text may hold a deliverable."""
-    if not turn.exit.ending and (text := to_people.without_false_promise(answer)):
-        text = turn.voice.with_attempts(text, turn.work.take_dead_ends())
-        turn.exit.end(Ending(text, ExitReason.YIELDED, RequestStatus.WAITING))
+def why_of_reply(turn: Turn, reason: str) -> str:
+    has_replied = reason in (ExitReason.ANSWERED, ExitReason.YIELDED)
+    return ExitReason.NOT_FOUND if has_replied and turn.work.notebook.is_at_dead_end else reason
 
 
 def post_now(runtime: Runtime, turn: Turn) -> None:
     """The outbox takes the ending over, so that Hermes need not deliver it."""
     ending = turn.exit.ending
     if ending and not ending.is_posted and ending.text != to_people.SILENCE and turn.has_thread:
-        runtime.outbox.send(turn.request, ending.post or new_post(turn.request, ending.text))
+        runtime.outbox.take_up(turn.job, ending.post or new_post(turn.job, ending.text))
         turn.exit.mark_posted()
 
 
 def withdraw_post(turn: Turn) -> None:
     """The stored ending is no longer owed: Hermes has delivered it, or a person has overtaken it."""
     if (ending := turn.exit.ending) and ending.post and not ending.is_posted:
-        turn.request.defer(posts.delete, ending.post.id)
+        turn.job.defer(posts.delete, ending.post.id)
 
 
-def take_back_yield(turn: Turn) -> None:
+def take_back_ending(runtime: Runtime, turn: Turn) -> None:
     """A person has written meanwhile, and the model must see that before anything else happens."""
-    if not turn.request.has_ended:
+    ending = turn.exit.ending
+    if not turn.job.has_ended and (turn.exit.yielded or (ending and ending.pauses)):
         withdraw_post(turn)
-        turn.request.write(continuations.cancel, turn.request.id)
         turn.exit.take_back_yield()
+        lifecycle.of_turn(runtime, turn, Event.YIELD_TAKEN_BACK)
 
 
 def own_checkpoint(turn: Turn) -> Checkpoint:
@@ -134,41 +152,32 @@ def own_checkpoint(turn: Turn) -> Checkpoint:
     return checkpoint.with_each_text(hermes.redacted)
 
 
-def _past(runtime: Runtime, turn: Turn) -> Past:
-    earlier = runtime.store.attempt(checkpoints.continued_from, turn.request.id) or []
-    has_open_todos = bool(open_todos(private.todos(turn.loop.agent)))
-    last = earlier[-1] if earlier else None
-    return Past(last, any(each.by_plugin for each in earlier), has_open_todos, bool(turn.exit.held_back))
-
-
-def _milestone(turn: Turn, sequel: Sequel, stop: Stop | None) -> Ending:
-    """The milestone and the intent to go on are stored together. If they cannot be, a person has to go on."""
-    assert turn.exit.yielded
-    request, (checkpoint, stored_as) = turn.request, turn.exit.yielded
-    dead_ends = turn.work.take_dead_ends()
+def _milestone(runtime: Runtime, turn: Turn, checkpoint: Checkpoint, event: Event, stop: Stop | None) -> None:
+    """The milestone and the request's next stage are stored together."""
+    if event in (Event.YIELDED, Event.YIELDED_TO_ASK) and not private.gateway():
+        event = Event.YIELDED_TO_PERSON
+    brief, needs_reply = turn.brief, event == Event.YIELDED_TO_PERSON
     reason = stop.rule if stop else ExitReason.QUESTION if checkpoint.question else ExitReason.YIELDED
-
-    def worded(sequel: Sequel) -> Ending:
-        text = turn.voice.milestone(checkpoint, sequel, request.row.phases, stop.why if stop else "")
-        ending = Ending(_completed(turn, text, dead_ends), reason, _STATUSES.get(sequel, RequestStatus.DONE))
-        if sequel == Sequel.GOAL_LOOP:  # the goal's judge needs an answer to read
-            return _with_stored_post(turn, replace(ending, in_its_place=to_people.GOAL_GOES_ON))
-        return ending if turn.surface == Surface.GOAL else _with_stored_post(turn, ending)
-
-    if sequel not in _INTENTS:
-        return worded(sequel)
-    if stored_as and (sequel != Sequel.ASK or request.row.platform == "slack") and private.gateway():
-        ending = replace(worded(sequel), nonce=uuid.uuid4().hex)
-        request.set_loop_state(turn.ladder.carry())
-        state = _INTENTS[sequel]
-        if request.commit(lambda db: continuations.intend(db, request.id, stored_as, state, ending.nonce)):
-            return ending
-    return worded(Sequel.PERSON)
+    text = turn.voice.milestone(
+        checkpoint, brief.milestones + 1, brief.posted, needs_reply=needs_reply, why=stop.why if stop else ""
+    )
+    ending = Ending(_completed(turn, text, turn.work.take_dead_ends()), reason, True, checkpoint)
+    if event == Event.PASSED_ON:  # the goal's judge needs an answer to read
+        ending = _with_stored_post(turn, replace(ending, in_its_place=to_people.GOAL_GOES_ON))
+    elif turn.surface != Surface.GOAL:
+        ending = _with_stored_post(turn, ending)
+    turn.exit.end(ending)
+    if not turn.surface.is_delegated:
+        turn.job.set_loop_state(turn.ladder.carry())
+        if turn.job.state.is_heard:
+            brief.answer(text)
+    facts = {"is_judged": judge.is_on(turn.settings), "has_progressed": turn.work.has_progressed}
+    lifecycle.of_turn(runtime, turn, event, why_of_reply(turn, reason), **facts)
 
 
 def _report(runtime: Runtime, turn: Turn, stop: Stop, checkpoint: Checkpoint) -> Ending:
     if stop.rule in (ExitReason.DEAD_END, ExitReason.NOT_FOUND):
-        turn.work.not_found(NotFound("", (), turn.ladder.attempts))
+        turn.work.not_found(NotFound((), turn.ladder.attempts))
         checkpoint = replace(checkpoint, evidence=checkpoint.results)  # the rest names the same searches
     used = "" if turn.surface.is_delegated else to_people.spent(turn.request.spend, turn.request.row.cost)
     day_is_spent = stop.rule == ExitReason.DAILY_BUDGET
@@ -179,13 +188,9 @@ def _report(runtime: Runtime, turn: Turn, stop: Stop, checkpoint: Checkpoint) ->
     _alert(runtime, turn, stop)
     if turn.surface.is_delegated:
         return ending
-    turn.request.defer(continuations.cancel, turn.request.id)
     _pause_goal(runtime, turn, stop)
-    if stop.rule == ExitReason.UNKNOWN_OUTCOME:
-        ending = replace(ending, status=RequestStatus.WAITING)
-    else:
-        turn.request.end(stop.rule)
-    turn.request.sync()
+    waits = stop.rule == ExitReason.UNKNOWN_OUTCOME
+    lifecycle.apply(runtime, turn.job, Event.YIELDED_TO_PERSON if waits else Event.END, stop.rule)
     return ending
 
 
@@ -193,7 +198,7 @@ def _jobs_left_running(runtime: Runtime, turn: Turn) -> list[str]:
     return [
         f"{hermes.redacted(command)} ({job})"
         for job, command in private.running_jobs().items()
-        if (link := runtime.requests.link_of(job)) and link.request_id == turn.request.id
+        if (link := runtime.requests.link_of(job)) and link.request_id == turn.job.id
     ]
 
 
@@ -214,8 +219,8 @@ def _with_stored_post(turn: Turn, ending: Ending) -> Ending:
         return ending
     if not (chat and chat.slack_client) or private.streamed_text(turn.loop.agent):
         return ending
-    post = new_post(turn.request, ending.text)._replace(id=turn.id)  # a turn has one ending
-    turn.request.defer(posts.save, post)
+    post = new_post(turn.job, ending.text)._replace(id=turn.id)  # a turn has one ending
+    turn.job.defer(posts.save, post)
     return replace(ending, post=post)
 
 
@@ -233,4 +238,4 @@ def _pause_goal(runtime: Runtime, turn: Turn, stop: Stop) -> None:
         with runtime.guard("pausing the goal"):
             for session_id in {turn.loop.session_id, turn.telemetry.row["session_id"]}:
                 if hermes.pause_goal(session_id, f"belay: {stop.why}"):
-                    turn.request.mark_goal_paused()
+                    turn.job.mark_goal_paused()

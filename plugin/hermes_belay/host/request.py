@@ -8,13 +8,15 @@ import uuid
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
+from ..policy.brief import Brief
 from ..policy.cost import Cost
 from ..policy.day import Used
-from ..policy.outcome import RequestStatus, Standing, Why, standing_of
+from ..policy.lifecycle import ANSWERED, OPEN, Stage, State
+from ..policy.outcome import RequestStatus, Standing, standing_of
 from ..policy.saved_state import Checkpoint
 from ..policy.spend import PARENT_CALLS, Spend
 from ..settings import Limits
@@ -31,6 +33,8 @@ T = TypeVar("T")
 Change = Callable[[sqlite3.Connection], object]
 
 _UNWRITTEN_ROWS = 5000
+_ID_LENGTH = 12
+_DAY_SECONDS = 86_400
 _RECENT = 256
 _MOST_BEHIND = 2000
 
@@ -46,8 +50,10 @@ class Grant:
 class Member:
     """What a request knows of one of its running turns."""
 
-    telemetry: Telemetry
+    telemetry: Telemetry | None
+    """None if the turn works on this request's job, and is charged to another request."""
     is_delegated: bool
+    began_at: float = field(default_factory=time.time)
     waits: int = 0
     """How many approvals and answers the turn is waiting for."""
 
@@ -67,6 +73,7 @@ class LiveRequest:
         """The turns that run in this process, by id."""
         self.unwritten: deque[turns.Row] = deque(maxlen=_UNWRITTEN_ROWS)
         self._checkpoint: list[Checkpoint] | None = None
+        self._brief: Brief | None = None
         self._closed: list[Telemetry] = []
         self._grants: set[Grant] = set()
         self._deferred: list[Change] = []
@@ -99,6 +106,20 @@ class LiveRequest:
         return Account.loaded(row.profile, row.platform, row.origin, row.terms)
 
     @property
+    def state(self) -> State:
+        row = self.row
+        why = row.end_reason or row.why or ""
+        return State(Stage.stored_as(row.status, row.due, why), why, row.pushes, bool(row.is_heard))
+
+    @property
+    def own_members(self) -> list[Member]:
+        return [member for member in list(self.members.values()) if not member.is_delegated]
+
+    @property
+    def is_at_work(self) -> bool:
+        return bool(self.own_members)
+
+    @property
     def has_ended(self) -> bool:
         return self.row.status == RequestStatus.ENDED
 
@@ -108,8 +129,7 @@ class LiveRequest:
 
     @property
     def standing(self) -> Standing:
-        with self.lock:
-            row, is_running = self.row, bool(self.members)
+        row, is_running = self.row, bool(self.members)
         return standing_of(
             row.status,
             row.end_reason or row.why or "",
@@ -125,6 +145,23 @@ class LiveRequest:
             if self._checkpoint is None:
                 self._checkpoint = (self._store.attempt(checkpoints.of_request, self.id) or [])[-1:]
             return next(iter(self._checkpoint), None)
+
+    @property
+    def brief(self) -> Brief:
+        """Change it under the lock. A request that an older plugin left has only its checkpoint."""
+        if self._brief is None:
+            with self.lock:
+                if self._brief is None and self.row.brief:
+                    self._brief = Brief.loaded(self.row.brief)
+                elif self._brief is None:
+                    self._brief = brief = Brief()
+                    if self.row.phases and self.state.stage in OPEN and (checkpoint := self.checkpoint):
+                        brief.follow(checkpoint)
+                        brief.count_milestone(checkpoint)
+                        brief.milestones = self.row.phases - (
+                            self.state.stage in (Stage.WORKING, Stage.CUT_OFF)
+                        )
+        return self._brief
 
     # Counts
 
@@ -173,40 +210,50 @@ class LiveRequest:
             promised += min(left, PARENT_CALLS) if grant is asker else left
         return promised
 
-    # Status. Only these methods change it, and an ended request stays ended.
+    # State. Only `host/lifecycle.py` calls these.
 
-    def start(self) -> None:
-        self._move_to(RequestStatus.RUNNING)
+    def enter(self, state: State) -> None:
+        status, due = state.stage.value
+        if state.stage != self.state.stage:
+            self._set(status=status, due=due, nonce=f"{self.id}{uuid.uuid4().hex}"[:32])
+        reason = (
+            {"end_reason": state.why, "reported": True}
+            if state.stage == Stage.ENDED
+            else {"why": state.why or None}
+        )
+        self._set(**reason, pushes=state.pushes, is_heard=state.is_heard)
+        self._update_wait_time()
+        self.keep_brief()
 
-    def wait_for_person(self) -> None:
-        self._move_to(RequestStatus.WAITING)
+    def inherit(self, earlier: "LiveRequest") -> None:
+        """Where a question was left unanswered for a day, people have moved on to something else."""
+        is_recent = time.time() - earlier.row.updated_at < _DAY_SECONDS
+        self._brief = earlier.brief if is_recent or earlier.brief.has_plan else Brief()
+        self.remember(earlier.checkpoint)
 
-    def go_on(self) -> None:
-        self._move_to(RequestStatus.CONTINUING)
+    def share_outcome_of(self, job: "LiveRequest | None") -> None:
+        """What Slack shows of this request now shows that one."""
+        row = self.row
+        self._set(successor=job and job.id)
+        if job and (row.shown or row.message_ts):
+            marked = " ".join(filter(None, [row.message_ts, job.row.message_ts]))
+            job.set_slack(
+                message_ts=marked,
+                status_ts=job.row.status_ts or row.status_ts,
+                shown=row.shown or job.row.shown,
+            )
+            job.sync()
+            self.set_slack(message_ts=None, status_ts=None, shown=None)
 
-    def interrupt(self) -> None:
-        self._move_to(RequestStatus.INTERRUPTED)
-
-    def hand_to(self, successor_id: str) -> None:
-        self._move_to(RequestStatus.DONE)
-        self._set(successor=successor_id)
-
-    def take_back(self, status: RequestStatus, why: str) -> None:
-        """It has an outcome of its own again."""
-        with self.lock:
-            self._move_to(status)
-            self._set(successor=None, why=why)
-            self._update_wait_time()
-
-    def explain(self, why: str) -> None:
-        """Once somebody has pressed Stop, that stays the reason."""
-        with self.lock:
-            if not (self.row.why == Why.STOPPED and self.is_cancelled):
-                self._set(why=why)
-
-    def end(self, reason: str) -> None:
-        """The caller tells the thread why."""
-        self._set(status=RequestStatus.ENDED, end_reason=reason, reported=True)
+    def keep_brief(self) -> None:
+        """People's words are stored only while a later process may need them, which for most is never."""
+        state, brief = self.state, self.brief
+        is_plain = state.stage in (Stage.WORKING, *ANSWERED) and not (
+            state.is_heard or brief.has_plan or self.row.brief
+        )
+        kept = brief.dumped() if state.stage in OPEN and self.row.origin and not is_plain else None
+        if kept != self.row.brief:
+            self._set(brief=kept)
 
     # Its turns
 
@@ -216,14 +263,11 @@ class LiveRequest:
             self.charge(phases=not self.row.phases)
             self._update_wait_time()
 
-    def leave(self, turn_id: str, status: RequestStatus | None) -> None:
-        """`status` is what the turn's exit makes of the request; None leaves it as it is."""
+    def leave(self, turn_id: str) -> None:
         with self.lock:
-            if status:
-                self._move_to(status)
-            self._closed.append(self.members.pop(turn_id).telemetry)
+            if telemetry := self.members.pop(turn_id).telemetry:
+                self._closed.append(telemetry)
             self._update_wait_time()
-            self.sync()
 
     def count_wait(self, turn_id: str, change: int) -> None:
         """The turn has begun (+1) or ceased (-1) to wait for a person."""
@@ -247,7 +291,7 @@ class LiveRequest:
     def set_loop_state(self, state: dict[str, Any]) -> None:
         self._set(loop_state=json.dumps(state))
 
-    def set_slack(self, **columns: str) -> None:
+    def set_slack(self, **columns: str | None) -> None:
         """They are `message_ts`, `status_ts` and `shown`."""
         self._set(**columns)
 
@@ -296,7 +340,7 @@ class LiveRequest:
     def _write(self, db: sqlite3.Connection, *last: Change) -> RequestRow:
         self._set(updated_at=time.time())
         total = requests.settle(db, self.row, self._added, self._changed)
-        running = (member.telemetry for member in self.members.values())
+        running = (member.telemetry for member in self.members.values() if member.telemetry)
         turns.write(db, [("turns", telemetry.row) for telemetry in (*self._closed, *running)])
         turns.write(db, self.unwritten)
         for change in (*self._deferred, *last):
@@ -321,19 +365,15 @@ class LiveRequest:
             self._on_behind(self)
 
     def _update_wait_time(self) -> None:
-        """The clock stands still while all the request's work is waiting for people."""
+        """The clock stands still while all the request's work is waiting for people, or for a restart."""
         since, members = self.row.waiting_since, self.members.values()
-        waiting = all(each.waits for each in members) if members else self.row.status == RequestStatus.WAITING
+        is_resting = self.row.status == RequestStatus.WAITING or self.state.stage == Stage.RESUMING
+        waiting = all(each.waits for each in members) if members else is_resting
         if waiting and since is None:
             self._set(waiting_since=time.time())
         elif not waiting and since is not None:
             self._add(waited_seconds=time.time() - since)
             self._set(waiting_since=None)
-
-    def _move_to(self, status: RequestStatus) -> None:
-        with self.lock:
-            if not self.has_ended:
-                self._set(status=status)
 
     def _add(self, **amounts: Any) -> None:
         with self.lock:
@@ -363,9 +403,9 @@ class Requests:
         self._behind: OrderedDict[str, LiveRequest] = OrderedDict()
         """Those with something that the store did not take."""
 
-    def new(self, place: Place) -> LiveRequest:
-        now, where = time.time(), (place.profile, place.platform, place.session_id, place.session_key)
-        return self.of(RequestRow(uuid.uuid4().hex[:12], *where, now, now, "{}", place.origin))
+    def new(self, place: Place, at: float | None = None) -> LiveRequest:
+        now, where = at or time.time(), (place.profile, place.platform, place.session_id, place.session_key)
+        return self.of(RequestRow(uuid.uuid4().hex[:_ID_LENGTH], *where, now, now, "{}", place.origin))
 
     def of(self, row: RequestRow) -> LiveRequest:
         with self._lock:
@@ -379,6 +419,16 @@ class Requests:
         known = self._in_use.get(request_id)
         row = known.row if known else self._store.attempt(requests.find, request_id)
         return self.of(row) if row else None
+
+    def by_nonce(self, nonce: str) -> LiveRequest | None:
+        """A nonce from a store of format 2 does not begin with its request's id."""
+        if request := self.find(nonce[:_ID_LENGTH]):
+            return request
+        return next(map(self.of, self._store.attempt(requests.where, "nonce = ?", nonce) or ()), None)
+
+    def open_in(self, place: Place) -> LiveRequest | None:
+        """The job that a thread is at, unless a worker or a goal has it."""
+        return self.latest(place, _is_open)
 
     def last_successor(self, request: LiveRequest) -> LiveRequest:
         while request.row.successor and (later := self.find(request.row.successor)):
@@ -419,6 +469,47 @@ class Requests:
     def _fall_behind(self, request: LiveRequest) -> None:
         with self._lock:
             remember(self._behind, request.id, request, _MOST_BEHIND)
+
+
+def _is_open(row: RequestRow) -> bool:
+    stage = Stage.stored_as(row.status, row.due, row.why or "")
+    return stage in OPEN and stage != Stage.ELSEWHERE
+
+
+class Agenda:
+    """The requests that upkeep has to look at."""
+
+    def __init__(self) -> None:
+        self.mark = 0
+        """It grows with every addition."""
+        self._lock = threading.Lock()
+        self._woken = threading.Event()
+        self._requests: dict[str, tuple[LiveRequest, int]] = {}
+
+    def add(self, request: LiveRequest) -> None:
+        if request.row.origin:
+            with self._lock:
+                self.mark += 1
+                self._requests[request.id] = request, self.mark
+            self.wake()
+
+    def drop(self, request: LiveRequest, mark: int) -> bool:
+        """One that was added again after `mark` stays."""
+        with self._lock:
+            if is_unchanged := self._requests[request.id][1] <= mark:
+                del self._requests[request.id]
+        return is_unchanged
+
+    def requests(self) -> list[LiveRequest]:
+        with self._lock:
+            return [request for request, _ in self._requests.values()]
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def wait(self, seconds: float) -> None:
+        self._woken.wait(seconds)
+        self._woken.clear()
 
 
 def remember(recent: OrderedDict[str, T], key: str, value: T, most: int = _RECENT) -> None:

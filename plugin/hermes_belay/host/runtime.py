@@ -10,6 +10,7 @@ import uuid
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ..settings import Configured
 from ..store import turns
@@ -23,10 +24,11 @@ from .money.ledger import Ledger
 from .money.pricing import Pricing
 from .money.side_calls import SideCalls
 from .prompt import Prompt
-from .request import Grant, LiveRequest, Requests
+from .request import Agenda, Grant, LiveRequest, Requests
 from .thread.board import Board
 from .thread.hold import Hold
-from .thread.outbox import Outbox, new_post
+from .thread.inbox import Inbox
+from .thread.outbox import Outbox
 from .turn import Turn
 
 logger = logging.getLogger("hermes_belay")
@@ -66,15 +68,21 @@ class Runtime:
         self.requests = Requests(self.store, self.ledger)
         self.alerts = Alerts(lambda error: self.fault("alerts.target", error))
         self._settings = LiveSettings(self.alerts)
-        self.outbox = Outbox(self.in_background, lambda error: self.fault("posting", error))
-        self.board = Board(self.requests, self.in_background, self.guard)
+        self.agenda = Agenda()
+        self.inbox = Inbox(self.store, self.agenda.wake)
+        self.outbox = Outbox(self.agenda, lambda error: self.fault("posting", error))
+        self.board = Board()
+        self.llm: Any = None
+        """Hermes's client for a plugin's own model calls."""
         self.turns: dict[str, Turn] = {}
         self.expected_children: dict[str, tuple[Turn, Grant]] = {}
         """By the child's session id, from its announcement to its first step: its parent and its grant."""
         self.delegating: deque[Turn] = deque(maxlen=_DELEGATING)
         """Turns that asked for subagents. One may end while its child is starting."""
-        self.scheduled: dict[str, LiveRequest] = {}
-        """By nonce, the continuations that are waiting for their thread to be idle."""
+        self.last_turns: OrderedDict[str, Turn] = OrderedDict()
+        """By job, the turn that its verdict is charged to."""
+        self.bot_runs: OrderedDict[str, Any] = OrderedDict()
+        """By thread, the run of messages from another bot."""
         self.prompts: OrderedDict[str, Prompt] = OrderedDict()
         """Each recent session's latest, and each background review's by its turn id."""
         self.reachable: dict[str, bool] = {}
@@ -82,7 +90,8 @@ class Runtime:
         """The background thread sleeps while this is clear."""
         folder = HoldFolder(self.store.root_home, hermes.profile())
         self.hold = Hold(folder, self.running_turns, self.guard, self.announce)
-        self.has_followed_keys = False
+        self.taking_stock = threading.Lock()
+        self.has_taken_stock = False
         self._version = version
         self._faults: Counter[str] = Counter()
         self._warned: set[str] = set()
@@ -139,8 +148,9 @@ class Runtime:
             target=self._context.copy().run, args=[guarded], name=f"belay-{name}", daemon=True
         ).start()
 
-    def post(self, request: LiveRequest, text: str) -> None:
-        self.outbox.send(request, new_post(request, text))
+    def post(self, request: LiveRequest, text: str, **layout: str) -> None:
+        self.outbox.owe(request, text, **layout)
+        request.sync()
 
     def announce(self) -> None:
         """`doctor` and `metrics` learn from this that the process has the plugin, and how it fares."""

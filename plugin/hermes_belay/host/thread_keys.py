@@ -8,15 +8,15 @@ from . import hermes, private
 from .runtime import Runtime
 
 
-def follow(runtime: Runtime) -> None:
-    """It runs once, before this process first looks for a thread's request."""
-    if runtime.has_followed_keys or not (runner := private.gateway()):
-        return
+def follow(runtime: Runtime) -> bool:
+    """The result is False if the store could not be read, or there is no gateway."""
+    if not (runner := private.gateway()):
+        return False
     entries = [entry for entry in runner.session_store.list_sessions() if entry.origin]
     keys = {entry.session_key for entry in entries}
     still_open = "profile = ? AND origin IS NOT NULL AND status NOT IN ('done', 'ended')"
     if (rows := runtime.store.attempt(requests.where, still_open, hermes.profile())) is None:
-        return
+        return False
     by_session = {(str(entry.origin.chat_id), entry.session_id): entry.session_key for entry in entries}
     moved = {}
     for row in rows:
@@ -25,7 +25,7 @@ def follow(runtime: Runtime) -> None:
             moved[row.session_key] = key
     if moved:
         runtime.store.attempt(_rename, moved)
-    runtime.has_followed_keys = True
+    return True
 
 
 def _rename(db: sqlite3.Connection, moved: dict[str, str]) -> None:

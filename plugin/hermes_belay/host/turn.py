@@ -1,4 +1,4 @@
-"""One running turn. Any file reads a part; only its own methods write it, under the request's lock."""
+"""One running turn. Any file reads a part, and its own methods write it. Handlers hold the request's lock."""
 
 import threading
 from collections.abc import Iterable
@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any, NamedTuple
 
+from ..policy.brief import Brief
 from ..policy.calls import Call
 from ..policy.ladder import Ladder
-from ..policy.outcome import ExitReason, RequestStatus, Why
+from ..policy.lifecycle import Stage
+from ..policy.outcome import ExitReason, Why
 from ..policy.rules import Stop
 from ..policy.saved_state import Checkpoint
 from ..policy.situation import Situation, Surface
@@ -26,6 +28,7 @@ from .request import Grant, LiveRequest
 from .telemetry import Telemetry
 
 _DEAD_ENDS_TOLD = 10
+_COMPARED = 40
 
 RunningCall = tuple[Call, dict[str, Any]]
 """A tool call with its telemetry row."""
@@ -38,6 +41,8 @@ class Step(NamedTuple):
     number: int = 0
     """By Hermes's count."""
     text: str = ""
+    has_text: bool = False
+    """Reasoning does not count."""
     failed: bool = False
     answered: bool = False
     """It asked for no tool."""
@@ -52,35 +57,13 @@ class Ending:
     text: str
     reason: str
     """An `ExitReason`, or the name of a rule."""
-    status: RequestStatus | None = None
-    """What becomes of the request; None leaves it as it is."""
-    nonce: str = ""
-    """Of the continuation that follows."""
+    pauses: bool = False
+    """The request stays open, so a person's message may overtake this ending."""
+    milestone: Checkpoint | None = None
     post: Post | None = None
     """It is stored already. The plugin will post it, and Hermes delivers `in_its_place`."""
     in_its_place: str = SILENCE
     is_posted: bool = False
-
-
-@dataclass(frozen=True)
-class Overtaken:
-    """An earlier request of the thread, as it stood when a person wrote."""
-
-    request: LiveRequest
-    status: str
-    why: str
-    was_waiting: bool
-
-
-@dataclass(frozen=True)
-class Interjection:
-    """A person's message, and how far the work had got when it came."""
-
-    message: str
-    calls: int
-    checkpoint: Checkpoint | None
-    overtaken: Overtaken | None
-    """Without one, Hermes folded the message into the work's own turn."""
 
 
 def voice_for(platform: str, surface: Surface = Surface.CHAT) -> Voice:
@@ -88,12 +71,7 @@ def voice_for(platform: str, surface: Surface = Surface.CHAT) -> Voice:
 
 
 @dataclass(eq=False)
-class _Part:
-    _lock: threading.RLock
-
-
-@dataclass(eq=False)
-class Loop(_Part):
+class Loop:
     """Where Hermes's agent loop stands."""
 
     agent: Any
@@ -107,49 +85,40 @@ class Loop(_Part):
 
     def runs_in(self, frame: FrameType | None) -> None:
         """Call it on the loop's own thread. Newer Hermes runs hooks on others, and only middleware there."""
-        with self._lock:
-            self.frame, self.thread_id = frame, threading.get_ident()
+        self.frame, self.thread_id = frame, threading.get_ident()
 
     def begin_step(self, step_id: str, number: int) -> None:
-        with self._lock:
-            self.step = Step(step_id, number, follows_text=self.step.answered)
+        self.step = Step(step_id, number, follows_text=self.step.answered)
 
-    def end_step(self, *, text: str, answered: bool) -> None:
-        with self._lock:
-            self.step = self.step._replace(text=text, answered=answered, failed=False)
+    def end_step(self, *, text: str, has_text: bool, answered: bool) -> None:
+        self.step = self.step._replace(text=text, has_text=has_text, answered=answered, failed=False)
 
     def fail_step(self) -> None:
-        with self._lock:
-            self.step = self.step._replace(failed=True)
+        self.step = self.step._replace(failed=True)
 
     def count_new_compressions(self) -> int:
-        with self._lock:
-            before, self.compressions = self.compressions, private.compressions(self.agent)
-            return max(0, self.compressions - before)
+        before, self.compressions = self.compressions, private.compressions(self.agent)
+        return max(0, self.compressions - before)
 
     def follow_session(self, session_id: str) -> None:
-        with self._lock:
-            self.session_id = session_id
+        self.session_id = session_id
 
     def begin_call(self, key: str, call: RunningCall) -> None:
-        with self._lock:
-            self.calls.setdefault(key, []).append(call)
+        self.calls.setdefault(key, []).append(call)
 
     def end_call(self, key: str) -> RunningCall | None:
-        with self._lock:
-            running = self.calls.pop(key, [])
-            if running[1:]:
-                self.calls[key] = running[1:]
-            return running[0] if running else None
+        running = self.calls.pop(key, [])
+        if running[1:]:
+            self.calls[key] = running[1:]
+        return running[0] if running else None
 
     def release(self) -> None:
         """A turn may be kept after its end, and must not keep Hermes's whole conversation alive."""
-        with self._lock:
-            self.agent = self.frame = None
+        self.agent = self.frame = None
 
 
 @dataclass(eq=False)
-class Work(_Part):
+class Work:
     """What is known of the job itself."""
 
     checkpoint: Checkpoint | None = None
@@ -157,94 +126,91 @@ class Work(_Part):
     notebook: Notebook = field(default_factory=Notebook)
     dead_ends: tuple[NotFound, ...] = ()
     """Those that the user has not been told of."""
-    interjection: Interjection | None = None
-    _reminder_is_due: bool = False
+    answer: str | None = None
+    """What Hermes is about to deliver."""
+    has_progressed: bool = False
+    was_pushed: bool = False
+    """Hermes has told the model to go on, and nothing has come of it."""
+    has_failed_call: bool = False
+    """In the latest step."""
+    before_step: Checkpoint | None = None
+    _last_text: str = ""
     _finishes: int = 0
     _unanswered: int = 0
     _written: tuple[tuple[str, bool], ...] = ()
 
     def save(self, checkpoint: Checkpoint | None) -> None:
-        with self._lock:
-            self.checkpoint = checkpoint
+        self.checkpoint = checkpoint
 
-    def interject(self, interjection: Interjection, *, reminds: bool) -> None:
-        with self._lock:
-            self.interjection, self._reminder_is_due = interjection, reminds
+    def begin_step(self, *, is_pushed: bool) -> None:
+        self.has_failed_call, self.before_step = False, self.checkpoint
+        self.was_pushed |= is_pushed
 
-    def take_reminder(self) -> bool:
-        with self._lock:
-            is_due, self._reminder_is_due = self._reminder_is_due, False
-            return is_due
+    def call_returned(self, *, has_failed: bool, is_progress: bool) -> None:
+        self.has_failed_call |= has_failed
+        self.has_progressed |= is_progress
+        self.was_pushed &= not is_progress
+
+    def give_answer(self, text: str) -> None:
+        self.answer = text
+
+    @property
+    def is_answer_the_models(self) -> bool:
+        """After an empty reply Hermes delivers the model's text of an earlier step, or else a notice."""
+        return bool(self._last_text) and (self.answer or "").strip().startswith(self._last_text[:_COMPARED])
 
     def count_finish(self) -> int:
-        with self._lock:
-            self._finishes += 1
-            return self._finishes
+        self._finishes += 1
+        return self._finishes
 
     def count_unanswered(self) -> int:
-        with self._lock:
-            self._unanswered += 1
-            return self._unanswered
+        self._unanswered += 1
+        return self._unanswered
 
     def add_written(self, texts: Iterable[tuple[str, bool]], *, continues: bool) -> None:
         """The model wrote these texts in a step, each shown by a stream or not."""
-        with self._lock:
-            self._written = (*(self._written if continues else ()), *texts)
+        self._written = (*(self._written if continues else ()), *texts)
+        self._last_text = self._written[-1][0] if self._written else self._last_text
 
     def take_written(self) -> tuple[tuple[str, bool], ...]:
-        with self._lock:
-            taken, self._written = self._written, ()
-            return taken
+        taken, self._written = self._written, ()
+        return taken
 
     def not_found(self, dead_end: NotFound) -> None:
-        with self._lock:
-            self.dead_ends = (*self.dead_ends, dead_end)[-_DEAD_ENDS_TOLD:]
+        self.dead_ends = (*self.dead_ends, dead_end)[-_DEAD_ENDS_TOLD:]
 
     def take_dead_ends(self) -> tuple[NotFound, ...]:
-        with self._lock:
-            taken, self.dead_ends = self.dead_ends, ()
-            return taken
+        taken, self.dead_ends = self.dead_ends, ()
+        return taken
 
 
 @dataclass(eq=False)
-class Exit(_Part):
+class Exit:
     """How the turn will end. The first stop and the first ending win."""
 
     stop: Stop | None = None
     """An end that was decided between steps."""
-    yielded: tuple[Checkpoint, str | None] | None = None
-    """The checkpoint, and its id if it was stored."""
+    yielded: Checkpoint | None = None
     ending: Ending | None = None
-    held_back: str = ""
-    """Why no phase follows by itself: a person has denied an approval, or stopped the request."""
 
     def ask_to_stop(self, stop: Stop) -> None:
-        with self._lock:
-            self.stop = self.stop or stop
+        self.stop = self.stop or stop
 
-    def hold(self, why: str) -> None:
-        with self._lock:
-            self.held_back = why
-
-    def yield_with(self, checkpoint: Checkpoint, stored_as: str | None) -> None:
-        with self._lock:
-            self.yielded = checkpoint, stored_as
+    def yield_with(self, checkpoint: Checkpoint) -> None:
+        self.yielded = checkpoint
 
     def take_back_yield(self) -> None:
-        with self._lock:
-            self.yielded = self.ending = None
+        self.yielded = self.ending = None
 
     def end(self, ending: Ending) -> None:
-        with self._lock:
-            self.ending = self.ending or ending
+        self.ending = self.ending or ending
 
     def mark_posted(self) -> None:
-        with self._lock:
-            self.ending = self.ending and replace(self.ending, is_posted=True)
+        self.ending = self.ending and replace(self.ending, is_posted=True)
 
 
 @dataclass(eq=False)
-class Delegation(_Part):
+class Delegation:
     """What the turn was granted by its parent, and what it has handed on."""
 
     grant: Grant | None = None
@@ -254,21 +220,17 @@ class Delegation(_Part):
     card_is_closed: bool = False
 
     def use_granted_call(self) -> None:
-        with self._lock:
-            if self.grant and self.grant.left is not None:
-                self.grant.left -= 1
+        if self.grant and self.grant.left is not None:
+            self.grant.left -= 1
 
     def expect_children(self, change: int) -> None:
-        with self._lock:
-            self.unstarted_children += change
+        self.unstarted_children += change
 
     def mark_card_made(self) -> None:
-        with self._lock:
-            self.made_card = True
+        self.made_card = True
 
     def mark_card_closed(self) -> None:
-        with self._lock:
-            self.card_is_closed = True
+        self.card_is_closed = True
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -279,6 +241,11 @@ class Turn:
     limit: int | None
     """Hermes's allowance when the turn began."""
     request: LiveRequest
+    """It is charged for the turn."""
+    job: LiveRequest
+    """The turn works on this one: its own, unless it answers a message in mid-work. They share a lock."""
+    brief: Brief
+    """The job's, or a subagent's own."""
     ladder: Ladder
     telemetry: Telemetry
     loop: Loop
@@ -337,19 +304,24 @@ class Turn:
             if takes_notes is not None:
                 situation.takes_notes = takes_notes
 
-    def obey_command(self, *, at_once: bool) -> None:
+    def count_wait(self, change: int) -> None:
+        for request in {self.request, self.job}:
+            request.count_wait(self.id, change)
+
+    def fall_silent(self) -> None:
         """A person has stopped the work. Hermes has told the thread so."""
-        self.exit.hold(Why.STOPPED)
-        if at_once and self.enforces and self.has_thread:
+        if self.enforces and self.has_thread:
             self.exit.end(Ending(SILENCE, ExitReason.INTERRUPTED))
 
     def cancellation(self) -> Stop | None:
         """The operator's `requests cancel` holds in every mode."""
-        if self.request.is_cancelled:
-            was_pressed = self.request.row.why == Why.STOPPED
+        if any(request.is_cancelled for request in {self.request, self.job}):
+            was_pressed = self.job.row.why == Why.STOPPED
             why = "someone pressed Stop" if was_pressed else "the operator cancelled this request"
             return Stop(ExitReason.CANCELLED, why)
-        if self.request.has_ended and self.enforces:
+        if self.surface.is_delegated and self.enforces and self.job.state.stage == Stage.STOPPED:
+            return Stop(ExitReason.CANCELLED, "a person stopped the request that this work belongs to")
+        if self.job.has_ended and self.enforces:
             return Stop(ExitReason.CANCELLED, "the request that this work belongs to has ended")
         return None
 

@@ -2,22 +2,15 @@
 
 import threading
 
-from ..policy.outcome import (
-    ExitFacts,
-    ExitReason,
-    RequestOutcome,
-    RequestStatus,
-    Why,
-    exit_reason,
-    status_after,
-)
+from ..policy.lifecycle import Event, Stage
+from ..policy.outcome import ExitFacts, ExitReason, RequestOutcome, Why, exit_reason
 from ..policy.rules import Stop
 from ..policy.situation import Surface
-from ..store import checkpoints, continuations
-from ..store.continuations import State
+from ..settings import Mode
 from ..wording import to_people
-from . import continuation, hermes, overtaking, private, recurring, replies
+from . import hermes, judge, lifecycle, private, recurring, replies
 from .events import Answer, Cause, TurnEnd
+from .request import remember
 from .runtime import Runtime
 from .thread.chat import Chat
 from .turn import Turn
@@ -32,34 +25,48 @@ def on_answer(runtime: Runtime, answer: Answer) -> str | None:
     )
     if not (turn := runtime.turn_of(answer.turn_id) if answer.turn_id else next(here, None)):
         return None
-    text = answer.response_text
     if not turn.surface.is_delegated:
-        runtime.board.before_answer(turn.request)
+        runtime.board.before_answer(turn.job)
     with turn.request.lock:
+        turn.work.give_answer(answer.response_text)
         has_our_answer = bool(turn.exit.ending)
         had_no_step_left = turn.loop.step.answered or _is_at_limit(turn)
         if turn.enforces and not turn.exit.ending and (halt := private.guardrail_halt(turn.loop.agent)):
             replies.end(runtime, turn, Stop(ExitReason.GUARDRAIL, to_people.halted(*halt)))
-        elif turn.exit.yielded and not turn.exit.ending and had_no_step_left:
+        elif had_no_step_left and not turn.exit.ending and replies.has_sound_yield(turn):
             turn.refresh_situation()
             replies.end_after_yield(runtime, turn)
-        elif turn.surface == Surface.CHAT and turn.situation.has_tools:
-            replies.end_if_imitated(turn, text)
-        if not (ending := turn.exit.ending):
-            is_complete = not turn.work.dead_ends or to_people.is_silence(text)
-            return None if is_complete else turn.voice.with_attempts(text, turn.work.dead_ends)
-        if not (ending.post or ending.is_posted):
-            return None if has_our_answer else ending.text
-        replies.post_now(runtime, turn)
-    runtime.outbox.wait(turn.request, _POSTING_SECONDS)  # so that it comes before the next turn's posts
+        if (ending := turn.exit.ending) and (ending.post or ending.is_posted):
+            replies.post_now(runtime, turn)
+    if not ending:
+        return _completed(runtime, turn, answer.response_text)
+    if not (ending.post or ending.is_posted):
+        return None if has_our_answer else ending.text
+    runtime.outbox.wait(turn.job, _POSTING_SECONDS)  # so that it comes before the next turn's posts
     if ending.in_its_place == to_people.SILENCE and not turn.may_be_silent:
         return to_people.AS_ABOVE
     return to_people.NEXT_MESSAGE if _would_post_silence(turn) else ending.in_its_place
 
 
+def _completed(runtime: Runtime, turn: Turn, answer: str) -> str | None:
+    """The model's answer gains the searches that it leaves out. Where no turn follows, also what is left."""
+    text, brief = answer, turn.brief
+    if not to_people.is_silence(answer):
+        text = turn.voice.with_attempts(answer, turn.work.dead_ends)
+    is_last_word = not turn.has_thread and turn.surface != Surface.KANBAN and turn.loop.step.answered
+    if is_last_word and brief.has_plan and turn.settings.mode != Mode.OBSERVE:
+        brief.answer(hermes.redacted(answer))
+        if judge.is_finished(runtime, turn, brief):
+            brief.close_plan()
+        else:
+            text = turn.voice.with_plan(text, brief.plan)
+    turn.work.give_answer(text)
+    return None if text == answer else text
+
+
 def _would_post_silence(turn: Turn) -> bool:
     chat = Chat.of(turn.request.row) if hermes.posts_silence_before_a_queued_message() else None
-    return bool(chat and private.has_queued_message(chat.adapter, chat.session_key, turn.loop.agent))
+    return bool(chat and private.waiting_texts(chat.adapter, chat.session_key, turn.loop.agent))
 
 
 def on_turn_end(runtime: Runtime, end: TurnEnd) -> None:
@@ -68,20 +75,20 @@ def on_turn_end(runtime: Runtime, end: TurnEnd) -> None:
 
 
 def close(runtime: Runtime, turn: Turn, *, interrupted: bool = False, hermes_reason: str = "") -> None:
-    request, status = turn.request, None
+    request, job = turn.request, turn.job
     with request.lock:
         if not runtime.turns.pop(turn.id, None):
             return
         ending, step = turn.exit.ending, turn.loop.step
         facts = ExitFacts(
             own_reason=ending.reason if ending else None,
-            own_ending_pauses=bool(ending and ending.status),
+            own_ending_pauses=bool(ending and ending.pauses),
             interrupted=interrupted,
             is_shutdown=interrupted and _is_shutdown(),
             hermes_reason=str(hermes_reason),
             provider_failed=step.failed,
             answered=step.answered,
-            has_text=bool(step.text.strip()),
+            has_text=step.has_text or turn.work.is_answer_the_models,
             is_at_limit=_is_at_limit(turn),
         )
         reason = exit_reason(facts)
@@ -93,72 +100,83 @@ def close(runtime: Runtime, turn: Turn, *, interrupted: bool = False, hermes_rea
             if reason == ExitReason.EXHAUSTED:
                 runtime.alert(turn, "exhausted", f"a turn has used all its {turn.limit} steps.")
             if turn.surface == Surface.KANBAN:
-                status = _status_after_worker(runtime, turn)
-            elif turn.surface != Surface.SUBAGENT and reason != ExitReason.SUPPRESSED:
-                status = _hand_over(runtime, turn, reason)
+                _after_worker(runtime, turn)
+            elif turn.surface != Surface.SUBAGENT:
+                _after_turn(runtime, turn, reason)
         with runtime.guard("counting a cron run"):
             recurring.count_run(runtime, turn, reason)
         turn.telemetry.ended(reason)
         request.free(turn.delegation.grant)
-        request.leave(turn.id, status)
+        holders = [each for each in dict.fromkeys((request, job)) if turn.id in each.members]
+        for each in holders:
+            each.leave(turn.id)
+        with runtime.guard("marking a request"):
+            is_plain = job.state.stage == Stage.ANSWERING and not (job.brief.has_plan or job.state.is_heard)
+            if (
+                not (is_plain and job.state.why == ExitReason.ANSWERED)
+                and job.standing.outcome != RequestOutcome.DONE
+            ):
+                runtime.board.take_mark(job)
+        for each in holders:
+            each.sync()
         turn.loop.release()
-    with runtime.guard("marking a request"):
-        if request.standing.outcome != RequestOutcome.DONE or request.row.shown:
-            runtime.board.take_mark(request)
+    runtime.agenda.add(job)
     runtime.announce()
-    if ending and ending.nonce:
-        continuation.schedule_phase(runtime, request, ending.nonce)
 
 
-def _hand_over(runtime: Runtime, turn: Turn, reason: str) -> RequestStatus | None:
-    """What the request's next turn needs is saved. The result is the request's new status."""
-    request, ending = turn.request, turn.exit.ending
-    request.set_loop_state(turn.ladder.carry())
-    if reason == ExitReason.INTERRUPTED:
-        request.write(continuations.cancel, request.id)
-        if not (turn.exit.held_back or _is_shutdown()):
-            overtaking.save_if_cut_off(turn)
-    if overtaking.settle(runtime, turn, reason):
-        if request.row.why == Why.SET_ASIDE and request.row.status != RequestStatus.RUNNING:
-            return None  # the message was folded into this turn, and the request has its status
-        return RequestStatus.DONE
-    request.explain(_why(turn, reason))
-    did_the_work = turn.telemetry.calls_by_tool or turn.cause == Cause.PHASE
-    if (
-        reason == ExitReason.ANSWERED
-        and did_the_work
-        and turn.work.checkpoint
-        and turn.surface != Surface.GOAL
+def _after_turn(runtime: Runtime, turn: Turn, reason: str) -> None:
+    """An ending of the plugin's own has moved the request already."""
+    job, ending = turn.job, turn.exit.ending
+    if ending and ending.milestone and (ending.is_posted or reason != ExitReason.INTERRUPTED):
+        turn.brief.count_milestone(ending.milestone)
+    if reason != ExitReason.SUPPRESSED:
+        job.set_loop_state(turn.ladder.carry())
+        remember(runtime.last_turns, job.id, turn)
+    if len(job.own_members) > 1:  # a later turn has begun, and what becomes of the job is up to that one
+        return
+    if reason == ExitReason.INTERRUPTED or (
+        reason == ExitReason.SUPPRESSED and job.state.stage == Stage.WORKING
     ):
-        request.defer(checkpoints.close_open, [turn.loop.session_id])
-    due = runtime.store.attempt(continuations.due_in, request.id)  # a wake-up may come between two phases
-    return status_after(
-        reason,
-        planned=ending.status if ending else None,
-        has_other_turn=any(key != turn.id and not each.is_delegated for key, each in request.members.items()),
-        held_back=bool(turn.exit.held_back),
-        awaits_click=due in (State.TO_ASK, State.ASKED),
-        has_more_work=bool(due) or turn.delegation.made_card,
-    )
+        lifecycle.apply(
+            runtime, job, Event.CUT_SHORT, Why.SHUTDOWN if _is_shutdown() else ExitReason.INTERRUPTED
+        )
+    elif reason == ExitReason.ANSWERED:
+        _after_answer(runtime, turn)
+    else:
+        lifecycle.apply(runtime, job, Event.CLOSED, reason)
+    job.keep_brief()
 
 
-def _why(turn: Turn, reason: str) -> str:
-    if turn.exit.held_back and reason in (ExitReason.INTERRUPTED, ExitReason.ANSWERED):
-        return turn.exit.held_back
-    if reason == ExitReason.INTERRUPTED and _is_shutdown():
-        return Why.SHUTDOWN
-    has_replied = reason in (ExitReason.ANSWERED, ExitReason.YIELDED)
-    return ExitReason.NOT_FOUND if has_replied and turn.work.notebook.is_at_dead_end else reason
+def _after_answer(runtime: Runtime, turn: Turn) -> None:
+    job, brief, why = turn.job, turn.brief, replies.why_of_reply(turn, ExitReason.ANSWERED)
+    if turn.delegation.made_card:
+        lifecycle.apply(runtime, job, Event.PASSED_ON, why)
+    elif turn.surface == Surface.GOAL:
+        lifecycle.apply(runtime, job, Event.CLOSED, why)
+    elif turn.surface == Surface.CHAT and turn.settings.mode != Mode.OBSERVE and turn.cause != Cause.LOOP:
+        text = turn.work.answer or turn.loop.step.text
+        if is_silent := to_people.is_silence(text):
+            brief.was_silent = turn.cause == Cause.PHASE
+        else:
+            brief.answer(hermes.redacted(text))
+        runtime.outbox.expect_answer(job, "" if is_silent else text)
+        has_declined = brief.was_silent or turn.work.was_pushed
+        facts = {"has_progressed": turn.work.has_progressed, "has_declined": has_declined}
+        lifecycle.apply(runtime, job, Event.ANSWERED, why, **facts)
+    elif not brief.has_plan:
+        lifecycle.apply(runtime, job, Event.FINISHED, why)
+    else:
+        is_last = turn.cause == Cause.LOOP or not turn.surface.has_next_turn
+        lifecycle.apply(runtime, job, Event.CLOSED if is_last else Event.YIELDED_TO_PERSON, Why.UNFINISHED)
 
 
-def _status_after_worker(runtime: Runtime, turn: Turn) -> RequestStatus | None:
+def _after_worker(runtime: Runtime, turn: Turn) -> None:
     """The request is done with its worker, unless a thread is still at work on it."""
     turn.request.sync()
-    row = turn.request.row
-    was_last = row.status == RequestStatus.CONTINUING and turn.delegation.card_is_closed
-    if row.platform == "kanban" or (was_last and not runtime.store.attempt(continuations.due_in, row.id)):
-        return RequestStatus.DONE
-    return None
+    if turn.request.row.platform == "kanban":
+        lifecycle.apply(runtime, turn.request, Event.CLOSED)
+    elif turn.delegation.card_is_closed:
+        lifecycle.apply(runtime, turn.request, Event.CARD_CLOSED)
 
 
 def _is_at_limit(turn: Turn) -> bool:

@@ -5,18 +5,19 @@ import os
 import time
 from dataclasses import dataclass, replace
 
+from .. import markers
+from ..policy.brief import Brief
 from ..policy.ladder import EARLIER_MESSAGES, Ladder
-from ..policy.outcome import ExitReason, RequestStatus, Why
+from ..policy.lifecycle import ANSWERED, OPEN, UNDER_WAY, Effect, Event, Stage
+from ..policy.outcome import ExitReason, RequestStatus
 from ..policy.replay import text_of
 from ..policy.rules import Stop
 from ..policy.situation import Situation, Surface
 from ..settings import Mode, Settings
-from ..store import checkpoints, continuations, turns
-from ..store.continuations import State
-from ..store.requests import Link, RequestRow
-from ..store.writer import Unavailable
+from ..store import checkpoints, turns
+from ..store.requests import Link
 from ..wording import to_model, to_people
-from . import delegation, hermes, overtaking, pause, private, replies, thread_keys
+from . import bot_runs, delegation, hermes, lifecycle, private, replies, upkeep
 from .events import Cause, Place, TurnStart, cause_of, kanban_task, place_of
 from .interrupts import Interrupter
 from .money import charging
@@ -25,7 +26,9 @@ from .prompt import Prompt
 from .request import LiveRequest, Member
 from .runtime import Runtime
 from .telemetry import Telemetry
-from .turn import Delegation, Exit, Loop, Overtaken, Turn, Work
+from .turn import Delegation, Exit, Loop, Turn, Work
+
+_CUT_INTO_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,11 @@ class Joined:
     request: LiveRequest
     cause: Cause
     parent_turn_id: str | None = None
-    is_suppressed: bool = False
-    """The turn repeats another, or would talk over a question; it gets no model call and says nothing."""
-    unsettled_tool: str | None = None
-    overtaken: Overtaken | None = None
+    job: LiveRequest | None = None
+    """It is given if the turn works on another request's job."""
+    takes_over: LiveRequest | None = None
+    nonce: str = ""
+    bot_replies: int = 0
 
 
 def on_turn_start(runtime: Runtime, start: TurnStart) -> dict[str, str] | None:
@@ -55,19 +59,23 @@ def turn_for(runtime: Runtime, start: TurnStart) -> Turn | None:
 
 
 def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
-    pause.resume_goal(runtime, start.session_id)
+    if private.gateway():
+        with runtime.guard("resuming the goal"):
+            hermes.resume_goal(start.session_id, replies.GOAL_PAUSED)
     place, agent, message = place_of(start), hermes.running_agent(), start.user_message
     frame = None if agent and message is not None else private.loop_frame()
     if frame:
         agent, seen_message = private.agent_and_message(frame)
         message = seen_message if message is None else message
     parent, grant = delegation.parent_and_grant(runtime, place, agent)
-    joined = Joined(parent.request, Cause.SUBAGENT, parent.id) if parent else None
+    joined = Joined(parent.request, Cause.SUBAGENT, parent.id, parent.job) if parent else None
     with runtime.guard("joining a request"):
         joined = joined or _join(runtime, place, message)
     joined = joined or Joined(runtime.requests.new(place), Cause.MESSAGE)
-    request = joined.request
+    request, job = joined.request, joined.job or joined.request
     with request.lock:
+        if joined.takes_over:
+            request.inherit(joined.takes_over)
         limit = hermes.step_limit(
             start.max_iterations or private.allowance(agent) or _configured_allowance(place)
         )
@@ -76,7 +84,7 @@ def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
         # A tick of /loop is meant to repeat the one before.
         is_apart = place.surface.is_delegated or joined.cause == Cause.LOOP
         loop_state = None if is_apart else json.loads(request.row.loop_state)
-        is_at_dead_end = joined.cause == Cause.PHASE and request.row.why == ExitReason.NOT_FOUND
+        is_at_dead_end = joined.cause == Cause.PHASE and job.row.why == ExitReason.NOT_FOUND
         telemetry = Telemetry(
             request.unwritten,
             id=start.turn_id,
@@ -98,21 +106,27 @@ def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
             cause=joined.cause,
             limit=limit,
             request=request,
+            job=job,
+            brief=Brief() if place.surface.is_delegated else job.brief,
             ladder=Ladder(Situation(settings, place.surface, allowance), loop_state),
             telemetry=telemetry,
-            loop=Loop(request.lock, agent, place.session_id, private.compressions(agent)),
-            work=Work(request.lock, notebook=Notebook(is_at_dead_end=is_at_dead_end)),
-            exit=Exit(request.lock),
-            delegation=Delegation(request.lock, grant),
+            loop=Loop(agent, place.session_id, private.compressions(agent)),
+            work=Work(notebook=Notebook(is_at_dead_end=is_at_dead_end)),
+            exit=Exit(),
+            delegation=Delegation(grant),
             interrupter=Interrupter(request.lock),
             prompt=_prompt(runtime, place, settings, joined.cause),
         )
         turn.loop.runs_in(frame)
         _begin(runtime, turn, joined)
         with runtime.guard("reading the request"):
-            turn.ladder.begin(*_asked_and_earlier(start, message))
-            if joined.overtaken:
-                overtaking.note_message(turn, str(text_of(message)), joined.overtaken)
+            asked, earlier = _asked_and_earlier(start, message)
+            turn.ladder.begin(asked, earlier)
+            if joined.cause in (Cause.MESSAGE, Cause.BOT):
+                lifecycle.hear(runtime, turn, asked)
+            elif not turn.brief.asked and settings.mode != Mode.OBSERVE:
+                turn.brief.hear(hermes.redacted(markers.without_context(asked)))
+        request.sync()
     runtime.announce()
     runtime.has_work.set()
     return turn
@@ -162,79 +176,112 @@ def _configured_allowance(place: Place) -> int | None:
 
 
 def _begin(runtime: Runtime, turn: Turn, joined: Joined) -> None:
-    request, session_id = turn.request, turn.loop.session_id
+    request, job, session_id = turn.request, turn.job, turn.loop.session_id
     runtime.turns[turn.id] = turn
     request.join(turn.id, Member(turn.telemetry, turn.surface.is_delegated))
-    if joined.is_suppressed and turn.settings.mode != Mode.OBSERVE:
+    if turn.surface.is_delegated:
+        return
+    if job is not request:
+        job.join(turn.id, Member(None, is_delegated=False))
+        lifecycle.join(runtime, request, job)
+    ts = runtime.inbox.read(job.row.session_key) if turn.cause in (Cause.MESSAGE, Cause.BOT) else None
+    if turn.cause != Cause.MESSAGE and not _is_admitted(runtime, turn, joined):
         replies.end_in_silence(turn)
-    elif not turn.surface.is_delegated:
-        if request.row.status == RequestStatus.INTERRUPTED and turn.cause != Cause.RESTART:
-            turn.exit.hold(request.row.why or ExitReason.INTERRUPTED)
-        request.start()
-        if turn.has_thread and turn.settings.mode != Mode.OBSERVE:
-            runtime.board.turn_began(request, opens=turn.cause == Cause.MESSAGE)
-        request.set_session(session_id)
-        with runtime.guard("recalling a checkpoint"):
-            lineage = (session_id, *private.earlier_session_ids(turn.loop.agent, session_id))
-            turn.work.save(runtime.store.attempt(checkpoints.open_in, lineage))
-    if joined.unsettled_tool and turn.enforces:
-        why = to_people.unknown_outcome(joined.unsettled_tool)
-        turn.exit.ask_to_stop(Stop(ExitReason.UNKNOWN_OUTCOME, why))
-    request.sync()
+        return
+    is_shown = turn.has_thread and turn.settings.mode != Mode.OBSERVE
+    opens = turn.cause == Cause.MESSAGE and job is request
+    if ts and is_shown and opens:
+        request.set_slack(message_ts=ts)
+    if joined.takes_over:
+        lifecycle.hand_over(runtime, joined.takes_over, request)
+    if is_shown:
+        runtime.board.turn_began(job, opens=opens)
+    runtime.agenda.add(job)
+    job.set_session(session_id)
+    if turn.enforces and joined.bot_replies > turn.settings.request.max_bot_replies and not job.has_ended:
+        replies.end_bot_run(runtime, turn)
+    with runtime.guard("recalling a checkpoint"):
+        lineage = (session_id, *private.earlier_session_ids(turn.loop.agent, session_id))
+        turn.work.save(runtime.store.attempt(checkpoints.open_in, lineage))
+    if (
+        turn.cause in (Cause.PHASE, Cause.RESTART)
+        and turn.enforces
+        and (tool := _unsettled_tool(runtime, job))
+    ):
+        turn.exit.ask_to_stop(Stop(ExitReason.UNKNOWN_OUTCOME, to_people.unknown_outcome(tool)))
+
+
+def _is_admitted(runtime: Runtime, turn: Turn, joined: Joined) -> bool:
+    """A turn that no person began may repeat another, talk over a question, or undo a stop."""
+    job = turn.job
+    if turn.cause == Cause.PHASE:
+        if job.row.nonce != joined.nonce:
+            return turn.settings.mode == Mode.OBSERVE
+        job.brief.forget_folded()
+        job.charge(phases=job.state.stage == Stage.NEXT_PHASE)
+    event = {Cause.PHASE: Event.PHASE_BEGAN, Cause.RESTART: Event.RESUMED}.get(turn.cause, Event.WOKEN)
+    return lifecycle.apply(runtime, job, event) != Effect.SILENCE or turn.settings.mode == Mode.OBSERVE
 
 
 def _join(runtime: Runtime, place: Place, message: object) -> Joined:
     if place.surface == Surface.KANBAN:
         return _join_as_worker(runtime, place)
-    if place.surface.has_next_turn:
-        thread_keys.follow(runtime)
-        if joined := _join_by_cause(runtime, place, message):
-            return joined
-        request = runtime.requests.new(place)
-        return Joined(request, Cause.MESSAGE, overtaken=overtaking.take_over(runtime, place, request))
-    return Joined(runtime.requests.new(place), Cause.MESSAGE)
+    if not place.surface.has_next_turn:
+        return Joined(runtime.requests.new(place), Cause.MESSAGE)
+    upkeep.take_stock(runtime)
+    if joined := _join_by_cause(runtime, place, message):
+        return joined
+    if run := bot_runs.continued_by(runtime, place, message):
+        if run.request.state.stage == Stage.DONE:
+            run.request.add_waited_time(time.time() - run.request.row.updated_at)
+        return Joined(run.request, Cause.BOT, bot_replies=run.replies)
+    joined = _join_as_message(runtime, place)
+    bot_runs.begin(runtime, place, joined.request)
+    return joined
+
+
+def _join_as_message(runtime: Runtime, place: Place) -> Joined:
+    """A message joins a job that is under way, and takes over one that rests."""
+    job, request = runtime.requests.open_in(place), runtime.requests.new(place)
+    if not job or job.is_cancelled:
+        return Joined(request, Cause.MESSAGE)
+    with job.lock:
+        if job.state.stage in ANSWERED and not (job.brief.has_plan or job.state.is_heard):
+            lifecycle.apply(runtime, job, Event.NO_VERDICT)
+        if (state := job.state).stage not in OPEN:
+            return Joined(request, Cause.MESSAGE)
+        request.lock = job.lock
+        is_cut_into = (
+            state.why == ExitReason.INTERRUPTED and time.time() - job.row.updated_at < _CUT_INTO_SECONDS
+        )
+        if place.surface == Surface.CHAT and (state.stage in UNDER_WAY or is_cut_into):
+            return Joined(request, Cause.MESSAGE, job=job)
+        return Joined(request, Cause.MESSAGE, takes_over=job)
 
 
 def _join_by_cause(runtime: Runtime, place: Place, message: object) -> Joined | None:
     cause, reference = cause_of(message)
-    if cause == Cause.MESSAGE:
+    # Hermes 0.17 resumes a turn with an empty message, and a person may send one too.
+    if cause == Cause.MESSAGE or (cause == Cause.RESTART and runtime.inbox.has_message(place.session_key)):
         return None
-    latest = runtime.requests.latest(place)
-    if cause == Cause.RESTART:  # work that was set aside for a message is older than that message's request
-        latest = runtime.requests.latest(place, _was_set_aside) or latest
-    if cause == Cause.PHASE:
-        return _join_as_phase(runtime, place, reference, latest)
+    requests = runtime.requests
     if cause == Cause.LOOP:
         return _join_as_tick(runtime, place, is_first=reference == "1")
-    if cause == Cause.WAKE_UP and (link := runtime.requests.link_of(reference)):
-        request = runtime.requests.find(link.request_id)
-        return Joined(request, cause, link.turn_id) if request else None
-    if latest is None:
+    if cause == Cause.WAKE_UP and (link := requests.link_of(reference)):
+        request = requests.find(link.request_id)
+        return Joined(requests.last_successor(request), cause, link.turn_id) if request else None
+    latest = requests.open_in(place) or requests.latest(place)
+    latest = latest and requests.last_successor(latest)
+    if cause == Cause.PHASE:
+        return Joined(requests.by_nonce(reference) or latest or requests.new(place), cause, nonce=reference)
+    if latest is None or (cause == Cause.RESTART and latest.row.started_at > runtime.started_at):
         return None
-    if cause == Cause.RESTART:
-        return _join_after_restart(runtime, latest)
-    was_resumed = cause == Cause.GOAL and latest.row.goal_paused and place.surface == Surface.GOAL
-    return None if was_resumed else Joined(latest, cause)
-
-
-def _was_set_aside(row: RequestRow) -> bool:
-    return row.why in (Why.SET_ASIDE, Why.SHUTDOWN) and row.status != RequestStatus.DONE
-
-
-def _join_as_phase(runtime: Runtime, place: Place, nonce: str, latest: LiveRequest | None) -> Joined:
-    try:
-        intent = runtime.store.commit(continuations.find, nonce)
-        claimed = runtime.store.commit(continuations.advance, nonce, State.PENDING, State.STARTED)
-    except Unavailable:
-        intent, claimed = None, False
-    request = (runtime.requests.find(intent.request_id) if intent else latest) or runtime.requests.new(place)
-    if not claimed:
-        return Joined(request, Cause.PHASE, is_suppressed=True)
-    if not (intent and intent.paused_at):
-        request.charge(phases=1)
-    elif request.row.waiting_since is None:  # or else its clock has stood still anyway
-        request.add_waited_time(time.time() - intent.paused_at)
-    return Joined(request, Cause.PHASE, unsettled_tool=_unsettled_tool(runtime, request))
+    was_resumed = latest.row.goal_paused or latest.state.stage == Stage.STOPPED
+    return (
+        None
+        if cause == Cause.GOAL and was_resumed and place.surface == Surface.GOAL
+        else Joined(latest, cause)
+    )
 
 
 def _join_as_tick(runtime: Runtime, place: Place, *, is_first: bool) -> Joined:
@@ -242,22 +289,12 @@ def _join_as_tick(runtime: Runtime, place: Place, *, is_first: bool) -> Joined:
     loop_id = f"loop:{place.profile}:{place.session_key or place.session_id}"
     link = None if is_first else runtime.requests.link_of(loop_id)
     request = runtime.requests.find(link.request_id) if link else None
-    if not request or request.has_ended:
+    if not request or request.state.stage in (Stage.ENDED, Stage.STOPPED) or request.row.successor:
         request = runtime.requests.new(place)
         runtime.requests.link(loop_id, Link(request.id, ""))
     elif request.row.status == RequestStatus.DONE:  # the time between ticks is not work
         request.add_waited_time(time.time() - request.row.updated_at)
     return Joined(request, Cause.LOOP)
-
-
-def _join_after_restart(runtime: Runtime, latest: LiveRequest) -> Joined | None:
-    row = latest.row
-    if row.started_at > runtime.started_at:
-        return None
-    is_continuing = runtime.store.attempt(continuations.live_in, row.profile, row.session_key)
-    if is_continuing or row.status == RequestStatus.WAITING:
-        return Joined(latest, Cause.RESTART, is_suppressed=True)
-    return Joined(latest, Cause.RESTART, unsettled_tool=_unsettled_tool(runtime, latest))
 
 
 def _join_as_worker(runtime: Runtime, place: Place) -> Joined:

@@ -33,6 +33,11 @@ _WHY_OF_LAST_TURN = f"""(
     FROM turns WHERE request_id = requests.id AND platform = requests.platform
       AND exit_reason IS NOT '{ExitReason.SUPPRESSED}' ORDER BY started_at DESC LIMIT 1
 )"""
+# The turn that answers a message in mid-work is also at work on the job.
+_OPEN_TURNS = """
+SELECT request_id, (SELECT successor FROM requests WHERE id = request_id), process_id
+FROM turns WHERE ended_at IS NULL
+"""
 _FACTS = f"""
 SELECT id, CAST(profile AS TEXT), CAST(platform AS TEXT), updated_at, CAST(model_calls AS INTEGER), status,
     waiting_since IS NOT NULL, CAST(coalesce(end_reason, why, {_WHY_OF_LAST_TURN}, '') AS TEXT),
@@ -61,9 +66,11 @@ class Outcomes:
     def __init__(self, db: sqlite3.Connection, root_home: Path) -> None:
         self._db = db
         db.text_factory = partial(str, errors="replace")
-        open_turns = db.execute("SELECT request_id, process_id FROM turns WHERE ended_at IS NULL")
+        open_turns = db.execute(_OPEN_TURNS).fetchall()
         lives = cache(partial(is_alive, root_home))
-        self.running_turns = Counter(name for name, process in open_turns if lives(str(process)))
+        self.running_turns = Counter(
+            name for *names, process in open_turns if lives(str(process)) for name in filter(None, names)
+        )
         self._served = {process.profile for process in loaded_plugins(db, root_home)}
         self._cancelled: set[str] = set()
         with suppress(OSError):

@@ -8,12 +8,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from .. import markers
 from ..errors import BadInput
 from ..policy.calls import REPORT_NOT_FOUND, Kind, read_call
 from ..policy.emptiness import Outcome
 from ..policy.results import read_result
 from ..redaction import redacted
-from .history import markers
 from .history.entries import plain_text, read_entries
 from .history.reader import opened
 
@@ -28,9 +28,7 @@ _ROWS = """
 SELECT id, role, CASE role WHEN 'tool' THEN tool_call_id ELSE content END, tool_calls, timestamp
 FROM messages WHERE session_id IN (SELECT value FROM json_each(?)) AND timestamp BETWEEN ? AND ? ORDER BY id
 """
-_NOT_A_PERSON = (*markers.SUMMARY_OPENINGS, *markers.NUDGES, "[belay: phase", "[Continuing toward")
-# The gateway puts these before what a person wrote, and the sender's name last.
-_CONTEXT = re.compile(r'.*\[End of thread context\]|.*\[New message\]\n|\s*\[Replying to[^"]*".*?"\]\n', re.S)
+_NOT_A_PERSON = (*markers.SUMMARY_OPENINGS, *markers.NUDGES, "[belay: ", "[Continuing toward")
 _NOTES = re.compile(r"\s*\[(?:IMPORTANT|System|SYSTEM|The user )(?:[^\[\]]|\[[^\[\]]*\])*\]")
 _ATTACHED = re.compile(r"\[Content of (?P<name>[^\n]{1,300})\]:\n|\n--- Attached Context ---")
 _MOST_PREFIXES = 16
@@ -110,7 +108,7 @@ def subject_of(message: str, sender: str | None = None) -> Subject:
     attached = _ATTACHED.search(message)
     message = message[: attached.start()] if attached else message
     for _ in range(_MOST_PREFIXES):
-        if before := _CONTEXT.match(message) or _NOTES.match(message):
+        if before := markers.CONTEXT.match(message) or _NOTES.match(message):
             message = message[before.end() :]
         elif (named := _SENDER.match(message)) and (not sender or named[1].startswith(sender)):
             sender, message = sender or named[1].partition(" | ")[0], message[named.end() :]

@@ -53,6 +53,8 @@ class Ladder:
         self._no_progress = next(rule for rule in self._rules if isinstance(rule, NoProgress))
         turn.reopenings_left = carried.get("reopenings_left", turn.reopenings_left)
         self._reopened: int = carried.get("reopened", 0)
+        self._asked_for: dict[str, int] | None = carried.get("asked_for")
+        """By tool, the repeats that people asked for and that are still to come. None until that is known."""
         self._noted_steps: Counter[str] = Counter(carried.get("noted_steps", {}))
         self._novelty = Novelty(carried.get("seen", ()))
         self._refused_steps: Counter[str] = Counter(carried.get("refused_steps", {}))
@@ -100,6 +102,23 @@ class Ladder:
                 return objection if self._mode_of(rule) == Mode.ENFORCE else None
         return None
 
+    def would_first_refuse(self, call: Call) -> bool:
+        """Whether a rule that guesses is about to refuse, and nobody has read the request for it yet."""
+        return (
+            self._asked_for is None
+            and call.tool not in OUR_TOOLS
+            and any(
+                self._noted_steps[rule.name]
+                and self._mode_of(rule) == Mode.ENFORCE
+                and self._may_refuse(rule, call, nested=False)
+                and rule.objection(call, self._batch)
+                for rule in self._rules
+            )
+        )
+
+    def allow_repeats(self, tool: str, calls: int) -> None:
+        self._asked_for = {tool: calls} if calls else {}
+
     @property
     def is_polling(self) -> bool:
         return bool(self._no_progress.memory.polls)
@@ -109,11 +128,15 @@ class Ladder:
         is_first = not self._observed and self._mode_of(self._no_progress) == Mode.ENFORCE
         return self._no_progress.pause_before(call) if is_first else 0
 
-    def tool_returned(self, call: Call, result: Result) -> None:
+    def tool_returned(self, call: Call, result: Result) -> bool:
+        """The result says whether the call was progress."""
         seen = self._novelty.observe(call, result)
         self._observed.append(seen)
+        if self._asked_for and call.tool in self._asked_for:
+            self.allow_repeats(call.tool, self._asked_for[call.tool] - 1)
         if self._reopened and not seen.is_progress and call.tool not in OUR_TOOLS:
             self._reopened -= 1
+        return seen.is_progress
 
     def checkpoint_written(self, remaining: Sequence[str] = ()) -> int:
         """Returns how many calls it reopens, which it does if it answers a loop rule's note."""
@@ -164,6 +187,7 @@ class Ladder:
             },
             "reopenings_left": self.turn.reopenings_left,
             "reopened": self._reopened,
+            "asked_for": self._asked_for,
             "noted_steps": dict(+self._noted_steps),
             "reported_in_vain": self._reported_in_vain,
         }
@@ -185,14 +209,18 @@ class Ladder:
     def _may_refuse(self, rule: Rule, call: Call, *, nested: bool) -> bool:
         if not rule.gives_notice:
             return True
-        if nested or rule.name not in self._last_advice:
+        if (
+            nested
+            or rule.name not in self._last_advice
+            or (rule.guesses and call.tool in (self._asked_for or ()))
+        ):
             return False
         if not rule.guesses or (rule is self._dead_end and self._dead_end.has_closed(call)):
             return True
         return self._noted_steps[rule.name] > 1
 
     def _is_overruled(self, rule: Rule) -> bool:
-        return bool(self._reopened) and rule.can_be_answered()
+        return bool(self._asked_for and rule.guesses) or (bool(self._reopened) and rule.can_be_answered())
 
     def _advice_of(self, rule: Rule) -> str | None:
         advice = None if self._is_overruled(rule) else rule.advice()

@@ -1,4 +1,4 @@
-"""Why a turn ended, what that makes of its request, and the one outcome that people are shown."""
+"""Why a turn ended, and the one outcome of a request that people are shown."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -28,6 +28,7 @@ class ExitReason(StrEnum):
     NO_PROGRESS = "no_progress"
     CHECKPOINT = "checkpoint"
     NOT_FOUND = "not_found"
+    BOT_REPLIES = "bot_replies"
     CANCELLED = "cancelled"
     UNKNOWN_OUTCOME = "unknown_outcome"
     SUPPRESSED = "suppressed"
@@ -48,9 +49,12 @@ class Why(StrEnum):
     """A person used a command or a button, or said so."""
     DENIED = "denied"
     REPLACED = "replaced"
-    """A later message came, and the work was not taken up again."""
-    SET_ASIDE = "set_aside"
-    """A later message came, and the thread was asked whether the work should go on."""
+    """A later message came, and the work was not taken up again. Only stores of format 2 have it."""
+    UNFINISHED = "unfinished"
+    """The model has answered, and nothing says that the work is done."""
+    UNDELIVERED = "undelivered"
+    UNREAD = "unread"
+    """A restart lost a message before the model saw it."""
     SHUTDOWN = "shutdown"
     ABANDONED = "abandoned"
     """More work was due, and nothing started it."""
@@ -113,35 +117,14 @@ def exit_reason(facts: ExitFacts) -> str:
     if said.startswith(("exception", "failed", "partial")):
         return ExitReason.FAILED
     if facts.answered:
-        return ExitReason.ANSWERED
+        return ExitReason.ANSWERED if facts.has_text else ExitReason.FAILED
     return ExitReason.FAILED if said else ExitReason.GUARDRAIL
-
-
-def status_after(
-    reason: str,
-    *,
-    planned: RequestStatus | None = None,
-    has_other_turn: bool = False,
-    held_back: bool = False,
-    awaits_click: bool = False,
-    has_more_work: bool = False,
-) -> RequestStatus | None:
-    """`planned` comes with the plugin's own answer. A result of None leaves the status as it is."""
-    if reason == ExitReason.INTERRUPTED:
-        return RequestStatus.INTERRUPTED
-    if planned or has_other_turn:
-        return planned
-    if held_back:
-        return RequestStatus.INTERRUPTED
-    if awaits_click:
-        return RequestStatus.WAITING
-    return RequestStatus.CONTINUING if has_more_work else RequestStatus.DONE
 
 
 _OUTCOMES: dict[str, RequestOutcome] = {
     **dict.fromkeys((ExitReason.NOT_FOUND, ExitReason.DEAD_END), RequestOutcome.NOT_FOUND),
     **dict.fromkeys((ExitReason.CANCELLED, Why.STOPPED, Why.DENIED, Why.REPLACED), RequestOutcome.STOPPED),
-    **dict.fromkeys((ExitReason.PROVIDER_ERROR, ExitReason.FAILED), RequestOutcome.FAILED),
+    **dict.fromkeys((ExitReason.PROVIDER_ERROR, ExitReason.FAILED, Why.UNDELIVERED), RequestOutcome.FAILED),
     **dict.fromkeys(
         (ExitReason.INTERRUPTED, ExitReason.KILLED, Why.SHUTDOWN, Why.ABANDONED), RequestOutcome.INTERRUPTED
     ),
@@ -160,6 +143,8 @@ def standing_of(
         return Standing(_OUTCOMES.get(why, RequestOutcome.ENDED), why)
     if is_cancelled and (is_alive or status != RequestStatus.DONE):
         return Standing(RequestOutcome.STOPPED, Why.STOPPED if why == Why.STOPPED else ExitReason.CANCELLED)
+    if status == RequestStatus.INTERRUPTED and why == Why.STOPPED:  # its turn may take a moment to notice
+        return Standing(RequestOutcome.STOPPED, why)
     if is_alive and awaits_person:
         return Standing(RequestOutcome.WAITING, Why.APPROVAL)
     if is_alive:

@@ -8,6 +8,7 @@ from .calls import digest
 
 CHANGED, CALLS, LAST_CALL = _DETAILS = "Changed ", "Calls in this turn: ", "Among the last calls: "
 """The evidence that the plugin collects by itself begins with one of these."""
+_MOST_KEPT = 60
 
 
 class Choice(StrEnum):
@@ -40,8 +41,16 @@ class Checkpoint:
     def digest(self) -> str:
         return digest([self.done, self.remaining, self.next_step])
 
-    def stands_where(self, other: "Checkpoint | None") -> bool:
-        return other is not None and self._standing() == other._standing()
+    @property
+    def standing(self) -> str:
+        """It is the same for two checkpoints that differ only in order and case."""
+        return digest([sorted({item.casefold() for item in each}) for each in (self.done, self.remaining)])
+
+    def after(self, earlier: "Checkpoint") -> "Checkpoint":
+        """The model names only what is new, so the earlier results are kept."""
+        done = dict.fromkeys([*(item for item in earlier.done if item not in self.remaining), *self.done])
+        evidence = dict.fromkeys([*earlier.results, *self.evidence])
+        return replace(self, done=tuple(done)[-_MOST_KEPT:], evidence=tuple(evidence)[-_MOST_KEPT:])
 
     def with_each_text(self, change: Callable[[str], str]) -> "Checkpoint":
         return replace(
@@ -52,6 +61,3 @@ class Checkpoint:
             next_step=change(self.next_step),
             question=change(self.question),
         )
-
-    def _standing(self) -> tuple[set[str], set[str]]:
-        return {item.casefold() for item in self.done}, {item.casefold() for item in self.remaining}

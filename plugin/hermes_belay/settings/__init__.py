@@ -2,11 +2,12 @@
 
 from .parsing import Configured, is_switched_on, parse_settings, settings_in
 from .prices import Price, price_of
-from .schema import Continue, Limits, Mode, Settings, defaults
+from .schema import Continue, Judge, Limits, Mode, Settings, defaults
 
 __all__ = [
     "Configured",
     "Continue",
+    "Judge",
     "Limits",
     "Mode",
     "Price",

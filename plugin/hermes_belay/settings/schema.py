@@ -23,6 +23,12 @@ class Continue(StrEnum):
     NEVER = "never"
 
 
+class Judge(StrEnum):
+    ALWAYS = "always"
+    WHEN_OPEN = "when_open"
+    OFF = "off"
+
+
 def _setting(default: T, read: Callable[[object], T]) -> T:
     return field(default=default, metadata={"read": read})
 
@@ -57,8 +63,9 @@ class Limits:
     max_tokens: int = _setting(0, values.large_count(1000))
     max_minutes: float = _setting(180.0, values.duration("minutes"))
     max_subagents: int = _setting(20, values.count)
-    max_phases: int = _setting(8, values.count)
+    max_phases: int = _setting(0, values.count)
     max_cost: float = _setting(0.0, values.dollars)
+    max_bot_replies: int = _setting(8, values.count)
 
 
 @dataclass(frozen=True)
@@ -97,6 +104,7 @@ class Settings:
     alerts: Alerts = field(default_factory=Alerts)
     retention_days: float = _setting(90.0, values.duration("days"))
     daily: Daily = field(default_factory=Daily)
+    judge: Judge = _setting(Judge.ALWAYS, values.choice(Judge, Judge.ALWAYS, Judge.OFF))
     prices: Mapping[str, Price] = field(default_factory=dict, hash=False)
     """By the model's name in lower case. Each is a setting of its own, `prices.MODEL`."""
 

@@ -50,31 +50,8 @@ def open_in(db: sqlite3.Connection, lineage: Sequence[str]) -> Checkpoint | None
     return next(reversed(_where(db, "open AND session_id = ?", lineage[0])), None)
 
 
-def find(db: sqlite3.Connection, checkpoint_id: str) -> Checkpoint:
-    return _where(db, "id = ?", checkpoint_id)[0]
-
-
-def latest_id(db: sqlite3.Connection, request_id: str) -> str:
-    return _latest_id(db, "request_id = ?", request_id)
-
-
-def open_id(db: sqlite3.Connection, session_id: str) -> str:
-    return _latest_id(db, "open AND session_id = ?", session_id)
-
-
-def _latest_id(db: sqlite3.Connection, condition: str, value: str) -> str:
-    row = db.execute(f"SELECT id FROM checkpoints WHERE {condition} ORDER BY rowid DESC", (value,)).fetchone()
-    return str(row[0]) if row else ""
-
-
 def of_request(db: sqlite3.Connection, request_id: str) -> list[Checkpoint]:
     return _where(db, "request_id = ?", request_id)
-
-
-def continued_from(db: sqlite3.Connection, request_id: str) -> list[Checkpoint]:
-    """Those that a phase has started from, oldest first."""
-    started = "request_id = ? AND state = 'started' AND paused_at IS NULL"
-    return _where(db, f"id IN (SELECT checkpoint_id FROM continuations WHERE {started})", request_id)
 
 
 def _where(db: sqlite3.Connection, condition: str, value: str) -> list[Checkpoint]:

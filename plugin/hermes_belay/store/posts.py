@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from .writer import upsert
 
+ANSWER = "answer:"
+"""The id of a model's own answer begins with this."""
+
 
 class Post(NamedTuple):
     id: str
@@ -18,6 +21,10 @@ class Post(NamedTuple):
     not_before: float = 0
     tried_at: float | None = None
     """Set once an attempt may have arrived."""
+
+    @property
+    def is_answer(self) -> bool:
+        return self.id.startswith(ANSWER)
 
 
 def save(db: sqlite3.Connection, post: Post) -> None:

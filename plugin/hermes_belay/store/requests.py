@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..policy.cost import Cost
 from ..policy.outcome import RequestStatus
-from .writer import upsert
+from .writer import storable, upsert
 
 
 class RequestRow(NamedTuple):
@@ -36,18 +36,26 @@ class RequestRow(NamedTuple):
     why: str | None = None
     """A `Why` or an `ExitReason`. Format 1 has none."""
     successor: str | None = None
-    """The later request that took this one's work over, and whose outcome it shares."""
+    """The request that carries this one's work, and whose outcome it shares."""
     message_ts: str | None = None
-    """The Slack message that opened it, if Hermes has put a reaction on that."""
+    """The Slack messages that opened its job, if Hermes has put a reaction on them; spaces part them."""
     status_ts: str | None = None
     """Its status message in Slack."""
     shown: str | None = None
-    """The outcome that those two messages show."""
+    """The outcome that those messages show."""
     dollars: float = 0
     priced_calls: int = 0
     included_calls: int = 0
     unpriced_calls: int = 0
     terms: str = "{}"
+    due: str = ""
+    """With the status, it makes the request's `Stage`."""
+    nonce: str | None = None
+    """It names what is due, so that a late verdict, click or phase is known. It begins with the id."""
+    pushes: int = 0
+    is_heard: bool = False
+    brief: str | None = None
+    """A `Brief` as JSON, while a job that outlives its first turn is open."""
 
     @property
     def cost(self) -> Cost:
@@ -80,6 +88,14 @@ def latest_in(db: sqlite3.Connection, profile: str, session_key: str) -> list[Re
     return where(db, newest, profile, session_key)
 
 
+def unsettled(db: sqlite3.Connection, profile: str, before: float) -> list[RequestRow]:
+    """In a chat, these have something due, or a mark that may no longer be true."""
+    has_work = "status IN ('running', 'continuing') OR due = 'question'"
+    has_mark = "shown IN ('running', 'waiting') OR (status != 'done' AND shown IS NULL AND message_ts > '')"
+    condition = f"profile = ? AND origin IS NOT NULL AND started_at < ? AND ({has_work} OR {has_mark})"
+    return where(db, condition, profile, before)
+
+
 def where(db: sqlite3.Connection, condition: str, *values: object) -> list[RequestRow]:
     """A store of an older format lacks some columns, and a newer one has more."""
     rows = map(dict, db.execute(f"SELECT * FROM requests WHERE {condition}", values))
@@ -91,7 +107,8 @@ def settle(
 ) -> RequestRow:
     """Applies one process's share to a request that several may be working on, and gives the total."""
     update = _update_statement(tuple(added), tuple(changed))
-    if (added or changed) and not db.execute(update, [*added.values(), *changed.values(), known.id]).rowcount:
+    values = storable([*added.values(), *changed.values(), known.id])
+    if (added or changed) and not db.execute(update, values).rowcount:
         upsert(db, "requests", known._asdict())
     return total_of(db, known.id) or known
 

@@ -1,6 +1,7 @@
 """The tables. A later version may add tables and columns, and may change or remove none.
 
-Times are seconds since the epoch. Only checkpoints and unsent posts hold what a user, model or tool wrote.
+Times are seconds since the epoch. Only checkpoints, unsent posts and the briefs of open requests hold what a
+user or model wrote.
 """
 
 import sqlite3
@@ -198,13 +199,38 @@ CREATE TABLE cron_jobs (
 );
 """
 
-_MIGRATIONS = (_VERSION_1, _VERSION_2)
+_VERSION_3 = """
+ALTER TABLE requests ADD COLUMN due TEXT NOT NULL DEFAULT '';
+ALTER TABLE requests ADD COLUMN nonce TEXT;
+ALTER TABLE requests ADD COLUMN pushes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN is_heard INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN brief TEXT;
+-- A request's own row now says what is due, so nothing more is written to continuations.
+UPDATE requests SET (status, due, nonce) = (
+    SELECT CASE state WHEN 'pending' THEN 'continuing' ELSE 'waiting' END,
+        CASE WHEN state = 'to_ask' THEN 'question' WHEN state = 'asked' THEN 'click'
+            WHEN paused_at IS NULL THEN 'phase' ELSE 'resume' END, nonce
+    FROM continuations WHERE request_id = requests.id AND state IN ('to_ask', 'asked', 'pending')
+) WHERE status != 'ended' AND id IN (
+    SELECT request_id FROM continuations WHERE state IN ('to_ask', 'asked', 'pending')
+);
+CREATE TABLE unread (
+    profile TEXT NOT NULL,
+    session_key TEXT NOT NULL,
+    platform TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    at REAL NOT NULL,
+    PRIMARY KEY (profile, session_key)
+);
+"""
+
+_MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)
 VERSION = len(_MIGRATIONS)
 
 _OTHER_KEYS = {
     "steps": "turn_id, step",
     "tool_calls": "turn_id, number",
-    "continuations": "nonce",
+    "unread": "profile, session_key",
     "links": "work_id",
     "days": "profile, day, process_id, platform, person",
 }

@@ -37,8 +37,11 @@ def unsettled_tool(db: sqlite3.Connection, request_id: str) -> str | None:
     """The tool may have changed something, and a dead process never saw its result."""
     query = """
         SELECT tool FROM tool_calls JOIN turns ON turns.id = turn_id
-        WHERE request_id = ? AND exit_reason = ? AND mutating AND outcome IS NULL
-          AND surface != 'kanban'
+        WHERE exit_reason = :killed AND mutating AND outcome IS NULL AND surface != 'kanban'
+          AND request_id IN (
+            SELECT aside.id FROM requests AS job JOIN requests AS aside USING (session_key)
+            WHERE job.id = :job AND aside.started_at >= job.started_at AND :job IN (aside.id, aside.successor)
+        )
     """
-    row = db.execute(query, (request_id, ExitReason.KILLED)).fetchone()
+    row = db.execute(query, {"job": request_id, "killed": ExitReason.KILLED}).fetchone()
     return str(row[0]) if row else None

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -117,7 +117,15 @@ class Store:
 
 def upsert(db: sqlite3.Connection, table: str, row: Mapping[str, object]) -> None:
     """The table's and columns' names are ours, never input."""
-    db.execute(_upsert_statement(table, tuple(row)), tuple(row.values()))
+    db.execute(_upsert_statement(table, tuple(row)), storable(row.values()))
+
+
+def storable(values: Iterable[object]) -> list[object]:
+    """SQLite refuses half of a surrogate pair, which a model may write anywhere."""
+    return [
+        each.encode(errors="replace").decode() if isinstance(each, str) and not each.isascii() else each
+        for each in values
+    ]
 
 
 @cache

@@ -31,7 +31,8 @@ _REASONS: dict[str, str] = {
     ExitReason.DEAD_END: "Its searches kept coming back empty.",
     ExitReason.NO_PROGRESS: "It kept repeating itself.",
     ExitReason.CHECKPOINT: "The model did not save its state when it was asked to.",
-    ExitReason.NOT_FOUND: "The model reported that what it searched for is not there.",
+    ExitReason.NOT_FOUND: "What it searched for is not there.",
+    ExitReason.BOT_REPLIES: "It and another bot kept answering each other.",
     ExitReason.CANCELLED: "It was cancelled.",
     ExitReason.EXHAUSTED: "A turn ran out of steps.",
     ExitReason.INTERRUPTED: "Its turn was cut short.",
@@ -42,6 +43,8 @@ _REASONS: dict[str, str] = {
     Why.STOPPED: "Someone told it to stop.",
     Why.DENIED: "A command needed an approval, and did not get it.",
     Why.REPLACED: "A later message took its place.",
+    Why.UNFINISHED: "It answered while its plan still had work left.",
+    Why.UNDELIVERED: "The chat did not take its answer.",
     Why.SHUTDOWN: "Hermes was shut down before the work was finished.",
     Why.ABANDONED: "More work was due, and nothing started it.",
     Why.BLOCKED: "The worker left its card unfinished.",
@@ -50,7 +53,8 @@ _WAITS: dict[str, str] = {
     ExitReason.QUESTION: "It has asked a question.",
     ExitReason.UNKNOWN_OUTCOME: "Hermes went down during a call that may have changed something.",
     Why.APPROVAL: "It has asked for an approval or an answer.",
-    Why.SET_ASIDE: "A later message came before the work was finished.",
+    Why.UNFINISHED: "It has answered, and the work may not be finished.",
+    Why.UNREAD: "A restart lost the last message before the model had read it.",
 }
 
 

@@ -1,15 +1,18 @@
-"""Milestones and reports. Whatever a model wrote goes through `safe` first."""
+"""Milestones, the status and reports. Whatever a model wrote goes through `safe` first.
+
+A thread may be in any language, so work that goes well is shown in the model's words and plain signs.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from ..markers import MILESTONE_SIGN
 from ..policy.cost import Cost, CostStatus
-from ..policy.outcome import RequestOutcome, Standing
+from ..policy.outcome import RequestOutcome, Standing, Why
 from ..policy.rules.dead_end import Attempt
-from ..policy.saved_state import Checkpoint, Choice
-from ..policy.sequel import Sequel
+from ..policy.saved_state import Checkpoint
 from ..policy.situation import Surface
 from ..policy.spend import Spend
 from . import outcomes
@@ -18,19 +21,21 @@ from .inert import inert
 SILENCE = "NO_REPLY"
 """The gateway posts nothing for this answer."""
 RESTARTED = "Hermes restarted in the middle of this work. Reply `continue` to pick it up again."
+MESSAGE_LOST = "Hermes restarted before I had read the last message here. Please send it again."
+BOT_REPLIES = "Only bots have been talking here, so I will stay quiet until a person writes."
 PAUSED = "Pausing for a restart. I will go on here by myself in a moment."
 HELD = "I am restarting, and will answer this in a moment."
-NOT_CONTINUED = "I could not start the next phase by myself. Reply `continue` to go on."
+NOT_CONTINUED = "I could not go on by myself. Reply `continue` to pick the work up again."
 GOAL_GOES_ON = "Work remains, so I am going on toward the goal."
 AS_ABOVE = "That step has now ended too."
 NEXT_MESSAGE = "Turning to the next message."
-CONTINUE_QUESTION = "Go on with the next phase?"
-BUTTON_CONTINUED = "Going on."
-BUTTON_STOPPED = "Stopped. Reply to pick the work up again."
+BUTTON_CONTINUED = "▶️ Going on."
+PRESSED_CONTINUE = "(pressed the button Continue)"
+BUTTON_STOPPED = "⏹️ Stopped. Reply to pick the work up again."
 BUTTON_IS_STALE = "This has already been settled."
-HANDED_BACK = "work remains, and there is no next turn here to go on in"
 
-_MOST_ATTEMPTS, _MOST_RESULTS = 8, 3
+_MOST_JOBS, _MOST_RESULTS, _MOST_LINES = 8, 3, 10
+_DONE, _NEXT, _LATER, _ASKS, _SEARCHED = "✅", "➡️", "◻️", "❓", "🔍"
 _LINE_CHARACTERS = 300
 _TO_PICK_UP = "Reply `continue` to pick it up again."
 _TO_GO_ON = {
@@ -46,28 +51,21 @@ _TO_GO_ON_TOMORROW = {
     Surface.CHAT: "To go on, reply `continue` then.",
     Surface.CRON: "Until then this job's runs are skipped.",
 }
-_AFTER_MILESTONE = {
-    Sequel.ASK: "Waiting for your go-ahead: press Continue, or reply `continue`.",
-    Sequel.PERSON: "Reply `continue` to go on.",
+_TO_CONTINUE = "Reply `continue` to go on."
+_SIGNS = {
+    RequestOutcome.RUNNING: "⏳",
+    RequestOutcome.WAITING: _ASKS,
+    RequestOutcome.STOPPED: "⏹️",
+    RequestOutcome.ENDED: "⚠️",
+    RequestOutcome.FAILED: "❌",
+    RequestOutcome.INTERRUPTED: "⚡",
 }
-_MILESTONE = re.compile(r"\W{0,6}Milestone \d")
-_PROMISE = re.compile(r"(?! *>)[\W_]{0,4}Going on with phase \d+[\W_]{0,4}")  # but not as a quotation
+_QUOTES = "\"'`*_\u201c\u201d\u2018\u2019\u201e\u00ab\u00bb\u300c\u300d"
 
 
 def is_silence(text: str) -> bool:
     """Whether the model chose to say nothing, as a cron job with no news does."""
     return "[SILENT]" in text.upper() or text.strip().upper() in (SILENCE, "NO REPLY", "SILENT")
-
-
-def without_false_promise(answer: str) -> str | None:
-    """A model may copy a milestone from its history, and no phase follows that. Other answers give None."""
-    lines, has_milestone, is_code = answer.strip().split("\n"), False, False
-    for number, line in enumerate(lines):
-        is_code ^= line.count("```") % 2 == 1
-        has_milestone |= bool(_MILESTONE.match(line))
-        if has_milestone and not is_code and _PROMISE.fullmatch(line):
-            return "\n".join([*lines[:number], *lines[number + 1 :], _AFTER_MILESTONE[Sequel.PERSON]])
-    return None
 
 
 def without_mentions(text: str) -> str:
@@ -92,10 +90,8 @@ def halted(code: str, tool: str, count: int) -> str:
     return reasons.get(code) or usual or f"Hermes's guardrail halted me after {count} calls of {tool}"
 
 
-def bare_report(limit: str) -> str:
-    return (
-        f"**INCOMPLETE**: I stopped because this request has used its {limit}. A new one gets a new budget."
-    )
+def bare_report(why: str) -> str:
+    return f"**INCOMPLETE**: I stopped because {why}."
 
 
 def not_started(why: str) -> str:
@@ -109,7 +105,6 @@ def not_started_cron(why: str, *, silently: bool) -> str:
 
 @dataclass(frozen=True)
 class NotFound:
-    looking_for: str
     claimed: Sequence[str]
     """The attempts as the model put them."""
     observed: Sequence[Attempt]
@@ -127,44 +122,79 @@ class Voice:
     surface: Surface
 
     def progress(self, checkpoint: Checkpoint) -> str:
-        latest = f"Done: {self.safe(checkpoint.done[-1])}. " if checkpoint.done else ""
-        upcoming = checkpoint.next_step or "".join(checkpoint.remaining[:1]) or "the answer"
-        return f"Still working. {latest}Next: {self.safe(upcoming)}"
+        return _lines(self._items(_DONE, checkpoint.done[-1:]), self._items(_NEXT, checkpoint.remaining[:1]))
 
     def repeating(self, checkpoint: Checkpoint) -> str:
-        return f"I am repeating a step on purpose. Still to do: {self.safe(', '.join(checkpoint.remaining))}"
+        return f"🔁 {self.safe(', '.join(checkpoint.remaining))}"
 
     def with_jobs(self, text: str, commands: Sequence[str]) -> str:
-        return _paragraphs(text, self._section("Left running in the background", _at_most([*commands])))
+        return _paragraphs(
+            text, self._section("Left running in the background", _at_most([*commands], _MOST_JOBS))
+        )
 
-    def milestone(self, checkpoint: Checkpoint, sequel: Sequel, phase: int, why: str = "") -> str:
-        """`why` is given when the plugin yielded and the model did not."""
-        closing = _AFTER_MILESTONE.get(sequel, "")
-        if checkpoint.question:
-            closing = f"**Question**: {self.safe(checkpoint.question)}"
-        elif sequel == Sequel.NEXT_PHASE:
-            closing = f"Going on with phase {phase + 1}."
-        title = f"**Milestone {phase}**" if self.surface == Surface.CHAT else "**Milestone**"
-        pause = f"I paused because {why}." if why else ""
-        return _lines(title, pause, self._state(checkpoint), closing)
+    def with_plan(self, text: str, plan: Sequence[str]) -> str:
+        left = self._line("Remaining", plan or ["the rest of the request"])
+        return _paragraphs(text, _lines("**INCOMPLETE**: the plan for this work still has items left.", left))
 
-    def status(self, standing: Standing, checkpoint: Checkpoint | None, spend: Spend, cost: Cost) -> str:
-        outcome = standing.outcome
-        phase = f", in phase {spend.phases}" if outcome.is_open else ""
-        state = checkpoint if checkpoint and outcome.is_open else Checkpoint(Choice.FINISH)
+    def milestone(
+        self,
+        checkpoint: Checkpoint,
+        number: int,
+        posted: Collection[str] = (),
+        *,
+        needs_reply: bool = False,
+        why: str = "",
+    ) -> str:
+        """It has only what is new. `why` is given when the plugin yielded and the model did not."""
+        if not self.surface.has_next_turn:
+            return self._state(checkpoint)
+        done = [item for item in checkpoint.done if item not in posted]
+        places = [
+            item
+            for item in checkpoint.results
+            if item not in posted and "/" in item and item not in " ".join(done)
+        ]
+        if checkpoint.question and not (done or places):
+            return f"{_ASKS} {self.safe(checkpoint.question)}"
         return _lines(
-            f"**{outcomes.WORDS[outcome].capitalize()}**{phase}. {outcomes.reason(standing)}".strip(),
-            self._line("Done", state.done, latest=True),
-            self._line("Remaining", state.remaining),
-            spent(spend, cost),
+            f"{MILESTONE_SIGN} **{number}**" if self.surface == Surface.CHAT else MILESTONE_SIGN,
+            self._items(_DONE, done, latest=True),
+            self._items("•", places),
+            self._items(_ASKS, [checkpoint.question])
+            if checkpoint.question
+            else self._items(_NEXT, checkpoint.remaining[:1]),
+            f"I paused because {why}." * bool(why),
+            _TO_CONTINUE * (needs_reply and not checkpoint.question),
+        )
+
+    def status(
+        self,
+        standing: Standing,
+        done: Sequence[str],
+        plan: Sequence[str],
+        spend: Spend,
+        cost: Cost | None = None,
+    ) -> str:
+        """The cost is given only to one who asks."""
+        outcome = standing.outcome
+        under_way = plan[: outcome == RequestOutcome.RUNNING]
+        words = _duration(spend.seconds) if outcome.is_open else outcomes.WORDS[outcome].capitalize()
+        return _lines(
+            f"{_SIGNS.get(outcome, _DONE)} {words}",
+            self._items(_DONE, done, latest=True),
+            self._items(_NEXT, under_way),
+            self._items(_LATER, plan[len(under_way) :]),
+            spent(spend, cost) if cost else "",
             _TO_PICK_UP * (outcome == RequestOutcome.INTERRUPTED),
         )
 
-    def set_aside(self, checkpoint: Checkpoint) -> str:
+    def question(self, plan: Sequence[str], why: str, platform: str) -> str:
+        """Only Slack shows the buttons that go with it."""
+        is_doubt = why == Why.UNFINISHED
         return _lines(
-            "That message came while I was working, and the work may not be finished.",
-            self._line("Remaining", checkpoint.remaining),
-            "Reply `continue` if it should go on.",
+            f"{_ASKS} {'This may not be finished. ' * is_doubt}Shall I go on?",
+            self._items(_LATER, plan) * is_doubt,
+            _TO_CONTINUE * (platform != "slack"),
         )
 
     def report(self, why: str, checkpoint: Checkpoint, *, day_is_spent: bool = False, used: str = "") -> str:
@@ -174,24 +204,31 @@ class Voice:
         return _lines(opening, self._state(checkpoint), question, used, closing)
 
     def with_attempts(self, text: str, dead_ends: Iterable[NotFound]) -> str:
-        """Adds the attempts that the text does not already name."""
-        sections: dict[str, list[str]] = {}
-        for dead_end in dead_ends:
-            for title, items in self._attempts(dead_end, text).items():
-                sections.setdefault(title, []).extend(items)
-        return _paragraphs(text, *(self._section(title, _at_most(each)) for title, each in sections.items()))
-
-    def _attempts(self, dead_end: NotFound, told: str) -> dict[str, list[str]]:
-        empty = [_named(each) for each in dead_end.observed if not (each.failed or _quotes(told, each.query))]
-        empty += [
+        """If the text gives none of the attempts, all are added. Searches that failed are always named."""
+        dead_ends = list(dead_ends)
+        observed = list(dict.fromkeys(each for dead_end in dead_ends for each in dead_end.observed))
+        claimed = [
             claim
+            for dead_end in dead_ends
             for claim in dead_end.claimed
             if len(dead_end.claimed) > len(dead_end.observed)  # or else they only retell what was seen
-            if not _quotes(told, claim) and not dead_end.has_observed(claim)
+            and not dead_end.has_observed(claim)
         ]
-        failed = [_named(attempt) for attempt in dead_end.observed if attempt.failed]
-        subject = f" for {self.safe(dead_end.looking_for)}" if dead_end.looking_for else ""
-        return {f"Searched{subject}, and found nothing": empty, "Could not search": failed}
+        told = [*(each.query for each in observed), *(claim for each in dead_ends for claim in each.claimed)]
+        empty = [] if _gives_attempts(text, told) else [*_by_tool(observed, failed=False), *claimed]
+        failed = [f"Could not search with {each}" for each in _by_tool(observed, failed=True)]
+        lines = [
+            *(f"{_SEARCHED} {self.safe(each)}" for each in empty),
+            *(f"⚠️ {self.safe(each)}" for each in failed),
+        ]
+        return _paragraphs(text, _lines(*lines))
+
+    def _items(self, sign: str, items: Sequence[str], *, latest: bool = False) -> str:
+        """One a line. A link is what people wait for, so it is never left out."""
+        fitting = items[-_MOST_LINES:] if latest else items[:_MOST_LINES]
+        lines = [f"{sign} {self.safe(item)}" for item in items if item in fitting or _has_link(item)]
+        more = [f"{sign} +{len(items) - len(lines)}"] * (len(items) > len(lines))
+        return _lines(*([*more, *lines] if latest else [*lines, *more]))
 
     def _state(self, checkpoint: Checkpoint) -> str:
         """A person gets a few lines, and `requests show` has the rest. A parent model gets it all."""
@@ -222,33 +259,37 @@ class Voice:
 
 
 def spent(spend: Spend, cost: Cost) -> str:
-    time = f"{spend.seconds / 60:.0f} min" if spend.seconds >= 60 else f"{spend.seconds:.0f} s"
-    named = {CostStatus.UNKNOWN: "cost unknown", CostStatus.INCLUDED: "included in a subscription"}
+    money = {CostStatus.UNKNOWN: "", CostStatus.INCLUDED: ""}.get(cost.status, f", {cost}")
     calls = f"{spend.model_calls:,} model call{'s' * (spend.model_calls != 1)}"
-    return f"**Spent**: {calls}, {time}, {named.get(cost.status, cost)}"
+    return f"**Spent**: {calls}, {_duration(spend.seconds)}{money}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} min" if seconds >= 60 else f"{seconds:.0f} s"
 
 
 def _has_link(item: str) -> bool:
-    """A link is what people wait for, so it is never left out."""
     return "://" in item
 
 
-def _quotes(text: str, words: str) -> bool:
-    """An answer that merely uses the words has not told anyone that they were searched for."""
-    return bool(
-        re.search(
-            rf"(?:[\"'`\u201c\u2018]|^[^\w\n]{{1,8}}){re.escape(words)}(?:[\"'`\u201d\u2019]|$)",
-            text,
-            re.I | re.M,
-        )
-    )
+def _gives_attempts(text: str, attempts: Sequence[str]) -> bool:
+    """An answer that merely uses one query's words has not told anyone that they were searched for."""
+    folded = text.casefold()
+    named = {each for each in map(str.casefold, attempts) if each and each in folded}
+    distinct = [each for each in named if not any(each != other and each in other for other in named)]
+    quoted = (rf"(?:[{_QUOTES}]|^[^\w\n]{{1,8}}){re.escape(each)}(?:[,.]?[{_QUOTES}]|$)" for each in named)
+    return len(distinct) > 1 or any(re.search(each, folded, re.M) for each in quoted)
 
 
-def _named(attempt: Attempt) -> str:
-    return f'"{attempt.query}" with {attempt.tool}'
+def _by_tool(attempts: Sequence[Attempt], *, failed: bool) -> list[str]:
+    queries: dict[str, list[str]] = {}
+    for each in attempts:
+        if each.failed == failed:
+            queries.setdefault(each.tool, []).append(f'"{each.query}"')
+    return [f"{tool}: {', '.join(each)}" for tool, each in queries.items()]
 
 
-def _at_most(items: list[str], most: int = _MOST_ATTEMPTS) -> list[str]:
+def _at_most(items: list[str], most: int) -> list[str]:
     return [*items[:most], f"and {len(items) - most} more"] if len(items) > most + 1 else items
 
 

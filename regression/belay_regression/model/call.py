@@ -15,6 +15,10 @@ class Purpose(StrEnum):
     TITLE = "title"
     COMPRESSION = "compression"
     JUDGE = "judge"
+    VERDICT = "verdict"
+    """The belay plugin asks how a request stands. `JUDGE` is for Hermes's `/goal`."""
+    REPETITION = "repetition"
+    """It asks how many more of a repeated call people want."""
     EXHAUSTION = "exhaustion"
     OTHER = "other"
 
@@ -22,6 +26,8 @@ class Purpose(StrEnum):
 _OPENINGS = {
     "You are a summarization agent": Purpose.COMPRESSION,
     "You are a strict judge": Purpose.JUDGE,
+    "You decide how a chat bot's request stands": Purpose.VERDICT,
+    "You decide whether a chat bot was asked to repeat": Purpose.REPETITION,
     "Generate a short, descriptive title": Purpose.TITLE,
 }
 _EXHAUSTED = "You've reached the maximum number of tool-calling iterations"

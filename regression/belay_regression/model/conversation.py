@@ -12,6 +12,8 @@ SCRIPT_ENDED = "The script has no more replies."
 _SIDE_ANSWERS = {
     Purpose.TITLE: "A scripted conversation",
     Purpose.JUDGE: '{"done": true, "verdict": "done", "reason": "The goal is met."}',
+    Purpose.VERDICT: "DONE",
+    Purpose.REPETITION: "0",
     Purpose.EXHAUSTION: "I ran out of steps before the work was done.",
 }
 

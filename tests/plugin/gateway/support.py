@@ -3,12 +3,17 @@
 import hashlib
 import itertools
 import json
+import sqlite3
 import subprocess
 import uuid
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import hermes_belay
-from belay_regression.model import use
+from belay_regression.model import Purpose, say, use
+from belay_regression.sandbox import Thread
+from belay_regression.slack import ALICE, BOT, CHANNEL
+from hermes_belay.store.paths import database_path
 from hermes_belay.store.reader import reading
 
 PLUGIN = Path(hermes_belay.__file__).parent
@@ -65,6 +70,22 @@ def checkpoint(decision, done=("the first half",), remaining=("the second half",
     return use("checkpoint", decision=decision, done=list(done), remaining=list(remaining), **more)
 
 
+def milestone(number):
+    return f"📍 *{number}*"
+
+
+def judged(bot, text, script, *verdicts, **who):
+    """A request whose verdicts are these, in order, with the last repeated. A `Reply` is sent as it is."""
+    left = [say(each) if isinstance(each, str) else each for each in verdicts]
+    text, model = bot.sandbox.cue(f"<@{BOT.id}> {text}", script)
+    model.side_answers[Purpose.VERDICT] = lambda _: left.pop(0) if left[1:] else left[0]
+    return Thread(bot, bot.send(text, CHANNEL, who.get("user", ALICE)), model)
+
+
+def shown_to_judge(thread):
+    return [json.loads(call.messages[-1].text) for call in thread.model.calls_for(Purpose.VERDICT)]
+
+
 def todos(**statuses):
     return use(
         "todo", todos=[{"id": name, "content": name, "status": status} for name, status in statuses.items()]
@@ -102,13 +123,14 @@ def turns_of(thread):
 def wait_settled(thread):
     """The gateway's idleness does not cover the plugin's own threads, which post and start phases."""
     query = """
-        SELECT 1 FROM posts WHERE request_id = ?
-        UNION SELECT 1 FROM turns WHERE request_id = ? AND ended_at IS NULL
+        SELECT 1 FROM posts WHERE request_id = ?1
+        UNION SELECT 1 FROM turns WHERE request_id = ?1 AND ended_at IS NULL
+        UNION SELECT 1 FROM requests WHERE id = ?1 AND due IN ('delivery', 'verdict', 'check', 'question')
     """
 
     def is_settled():
         requests = [request["id"] for request in requests_of(thread)]
-        return requests and not any(rows(thread.bot, query, each, each) for each in requests)
+        return requests and not any(rows(thread.bot, query, each) for each in requests)
 
     thread.wait_idle()
     thread.bot.wait_until(is_settled, "every turn to be closed and every post to be sent")
@@ -130,10 +152,16 @@ def events_of(thread, kind):
 
 def assert_nothing_follows(thread):
     """No continuation is due, so none can start later."""
-    query = "SELECT * FROM continuations WHERE request_id = ? AND state IN ('pending', 'to_ask')"
     wait_settled(thread)
-    assert not [row for request in requests_of(thread) for row in rows(thread.bot, query, request["id"])]
+    assert not [each for each in requests_of(thread) if each["due"] in ("phase", "resume", "push")]
     thread.wait_idle()  # one that started meanwhile has now had its turn, and the caller will see that
+
+
+@contextmanager
+def locked(bot):
+    with closing(sqlite3.connect(database_path(bot.home.path), isolation_level=None)) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        yield
 
 
 def child(bot, script):

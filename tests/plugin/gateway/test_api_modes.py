@@ -9,6 +9,7 @@ from tests.plugin.gateway.support import (
     assert_only_grows,
     checkpoint,
     exits_of,
+    milestone,
     request_of,
     settings,
     work,
@@ -34,11 +35,11 @@ def wire(request, bot):
 def test_notes_refusals_milestones_and_reports(bot, wire):
     bot.configure(settings(checkpoint={"streak": 2}))
     thread = bot.mention("Work.", [*working(3), checkpoint("yield").costing(700), *working(20)])
-    thread.wait_for("Milestone 2")
+    thread.wait_for(milestone(2))
     assert exits_of(thread) == ["yielded", "checkpoint"]
     steps = thread.model.steps
     assert {call.api_mode for call in steps} == {wire}
-    assert "report_not_found" in steps[0].system
+    assert NOTE in steps[0].system
     assert "Call checkpoint now" in steps[2].last_text
     assert REFUSED in steps[3].results[0]
     assert_only_grows(steps[:4])
@@ -46,7 +47,7 @@ def test_notes_refusals_milestones_and_reports(bot, wire):
     assert "the second half" in steps[4].user_text
     assert "Call checkpoint now" not in steps[4].text
     assert request_of(thread)["tokens"] == sum(call.tokens for call in steps)
-    assert thread.text.count("Milestone 1") == 1
+    assert thread.text.count(milestone(1)) == 1
 
 
 def test_the_attempts_reach_the_user(bot, wire):
@@ -188,5 +189,5 @@ def test_a_mixture_of_agents_gets_the_rule_and_the_notes(bot, hermes):
     thread.wait_for("Finished.")
     steps = thread.model.steps
     assert any(call.body["model"] == "adviser" for call in bot.sandbox.model.calls)
-    assert all("report_not_found" in call.system for call in steps)
+    assert all(NOTE in call.system for call in steps)
     assert [call.text.count("Call checkpoint now") for call in steps] == [0, 0, 1, 1]

@@ -106,7 +106,7 @@ def test_a_child_is_stopped_before_its_own_allowance_runs_out(bot):
     settle(thread, 1)
     assert 10 < len(conversation.steps) < 16
     assert not conversation.calls_for(Purpose.EXHAUSTION)
-    assert "Milestone" not in thread.text
+    assert "📍" not in thread.text
 
 
 def test_each_child_of_a_batch_counts_before_it_starts(bot):

@@ -14,6 +14,8 @@ from tests.plugin.gateway.support import (
     child,
     endless,
     exits_of,
+    locked,
+    milestone,
     request_of,
     rows,
     settings,
@@ -100,7 +102,7 @@ def test_in_an_unknown_api_mode_the_limits_hold_and_yields_work(bot, sabotage):
 
     thread = bot.mention("Work.", [checkpoint("yield"), say("Pausing."), say("Finished.")])
     thread.wait_for("Finished.")
-    assert "Milestone 1" in thread.text
+    assert milestone(1) in thread.text
     assert bot.home.read("logs/agent.log").count("chat_completions is not known here") == 1
 
 
@@ -108,13 +110,6 @@ def test_a_failing_alert_target_leaves_the_turn_alone(bot):
     bot.configure(settings(alerts={"target": "nowhere:1"}))
     assert_caps_hold(bot, tool_calls=False)
     bot.wait_until(lambda: "in alerts.target" in bot.home.read("logs/agent.log"), "the failure to be logged")
-
-
-@contextmanager
-def locked(bot):
-    with closing(sqlite3.connect(database_path(bot.home.path), isolation_level=None)) as db:
-        db.execute("BEGIN EXCLUSIVE")
-        yield
 
 
 @contextmanager
@@ -154,15 +149,15 @@ def gauge(bot, name):
 def test_a_store_in_trouble(bot, trouble):
     with trouble(bot):
         assert_caps_hold(bot)
-        thread = bot.mention("Work.", [checkpoint("yield")])
-        assert "Reply `continue`" in thread.answer(), "continuation is off"
-        assert len(thread.model.steps) == 1
+        thread = bot.mention("Work.", [checkpoint("yield"), checkpoint("yield", question="Shall I?")])
+        thread.wait_for("Shall I?")
+        assert len(thread.model.steps) == 2, "phases go on from memory"
         bot.wait_until(lambda: gauge(bot, "belay_store_unwritable"), "the trouble to show")
         assert gauge(bot, "belay_plugin_faults") > 0
         report = belay("doctor", "--home", bot.home.path, "--json").json
         assert [each["severity"] for each in report["findings"] if each["id"] == "store"] == ["error"]
 
-    assert exits_of(thread) == ["yielded"], "it catches up with no further message"
+    assert exits_of(thread) == ["yielded", "question"], "it catches up with no further message"
     assert rows(bot, "SELECT 1 FROM checkpoints WHERE request_id = ? AND open", request_of(thread)["id"])
     bot.wait_until(lambda: not gauge(bot, "belay_store_unwritable"), "the trouble to pass")
     bot.mention("Work.", [checkpoint("yield"), say("Finished.")]).wait_for("Finished.")

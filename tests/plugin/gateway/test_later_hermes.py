@@ -8,6 +8,7 @@ from tests.plugin.gateway.support import (
     endless,
     exits_of,
     max_turns,
+    milestone,
     page,
     request_of,
     requests_of,
@@ -68,7 +69,7 @@ def test_the_ticks_of_a_loop_share_one_budget(sandbox):
 def test_checkpoints_and_limits_hold_with_unlimited_steps(bot):
     bot.configure(max_turns("none") | settings(checkpoint={"streak": 3}, request={"max_model_calls": 11}))
     thread = bot.mention("Work.", lambda call: checkpoint("yield") if call.number == 4 else endless(call))
-    thread.wait_for("Milestone 1")
+    thread.wait_for(milestone(1))
     assert exits_of(thread)[0] == "yielded"
     note = thread.model.steps[3].last_text
     assert ("[belay]" in note, "Steps used" in note, turns_of(thread)[0]["allowance"]) == (True, False, None)

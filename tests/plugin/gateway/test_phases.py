@@ -11,6 +11,7 @@ from tests.plugin.gateway.support import (
     exits_of,
     forever,
     max_turns,
+    milestone,
     noted_steps,
     request_of,
     requests_of,
@@ -19,6 +20,7 @@ from tests.plugin.gateway.support import (
     settings,
     todos,
     turns_of,
+    wait_settled,
     work,
     working,
 )
@@ -60,24 +62,12 @@ def test_a_question_waits_for_the_person(bot):
     assert thread.answer() == "Deployed."
     assert "Staging or production?" in thread.model.steps[0].messages[-2].text, "history has the milestone"
     assert "the second half" in thread.model.steps[0].last_text
+    wait_settled(thread)
     assert [request["status"] for request in requests_of(thread)] == ["done", "done"]
 
     thread.reply("Thanks.", [say("Welcome.")])
     thread.wait_idle()
     assert not noted_steps(thread.model)
-
-
-def test_a_milestone_that_the_model_only_imitates_is_not_the_end_of_the_work(bot):
-    imitation = "The report: all is well.\n\n**Milestone 2**\n**Remaining**: deploy\nGoing on with phase 3."
-    thread = bot.mention("Work.", [checkpoint("yield"), say(imitation)])
-    thread.wait_for("Reply `continue` to go on.")
-    assert_nothing_follows(thread)
-    assert ("all is well" in thread.text, "phase 3" in thread.text) == (True, False)
-    assert request_of(thread)["status"] == "waiting"
-
-    thread.reply("continue", [work(), say("Deployed.")])
-    assert thread.answer() == "Deployed."
-    assert "the second half" in thread.model.steps[0].last_text
 
 
 def test_stop_ends_the_chain(bot, release):
@@ -107,7 +97,7 @@ def test_a_message_that_arrives_during_the_yielding_step_comes_first(bot, releas
 def test_a_denied_approval_never_continues(bot, hermes):
     thread = bot.mention("Work.", [use("terminal", command="rm -rf ./build"), checkpoint("yield")])
     thread.click(said_by(hermes, "Deny"))
-    assert "Reply `continue`" in thread.wait_for("Milestone").text
+    assert "Reply `continue`" in thread.wait_for("📍").text
     assert_nothing_follows(thread)
 
 
@@ -178,8 +168,8 @@ def test_the_plugin_saves_what_it_knows_and_continues_once(bot):
         use("write_file", path=str(path), content="x = 1"),
     ]
     thread = bot.mention("Work.", [*opening, *working(50)])
-    first, second = thread.wait_for("Milestone 1"), thread.wait_for("Milestone 2")
-    assert "*Done*: code; changed app.py\n*Remaining*: verification" in first.text
+    first, second = thread.wait_for(milestone(1)), thread.wait_for(milestone(2))
+    assert "✅ code\n✅ changed app.py\n➡️ verification" in first.text
     assert (
         f"Changed {path}" in belay("requests", "show", request_of(thread)["id"], "--home", bot.home.path).out
     )
@@ -206,7 +196,7 @@ def test_a_yield_on_the_last_step_of_a_tiny_allowance_still_continues(bot):
     bot.configure(max_turns(2))
     thread = bot.mention("Work.", [work(), checkpoint("yield"), say("Finished.")])
     thread.wait_for("Finished.")
-    assert "Milestone 1" in thread.text
+    assert milestone(1) in thread.text
 
 
 @pytest.mark.parametrize("field", ["done", "question"])

@@ -1,7 +1,22 @@
 """What the plugin owes a thread arrives once, whatever Slack and Hermes's display settings do."""
 
+import signal
+
 import pytest
-from tests.plugin.gateway.support import checkpoint, exits_of, said_by, settings, work
+from tests.plugin.gateway.support import (
+    checkpoint,
+    exits_of,
+    milestone,
+    request_of,
+    rows,
+    said_by,
+    settings,
+    todos,
+    wait_marked,
+    wait_settled,
+    work,
+    working,
+)
 
 from belay_regression.model import say, together
 
@@ -13,21 +28,20 @@ def errors_of(bot, text):
 @pytest.mark.one_hermes
 def test_the_status_and_buttons_wait_out_a_rate_limit(bot, release):
     bot.configure(settings(phases={"continue": "ask"}))
-    limited = {
-        "*Running*": "chat.postMessage",
-        "Go on with": "chat.postMessage",
-        "Stopped.": "chat.update",
-    }
+    limited = {"⏳": "chat.postMessage", "Shall I go on": "chat.postMessage", "Stopped.": "chat.update"}
     for text, method in limited.items():
         bot.slack.rate_limit(method, seconds=2, containing=text)
-    steps = [checkpoint("finish", ["a"]), checkpoint("finish", ["b"]), checkpoint("yield").after(release)]
-    thread = bot.mention("Work.", steps)
-    thread.wait_for("*Running*")
+    thread = bot.mention("Work.", [*working(30), checkpoint("yield").after(release)])
+    thread.wait_for("⏳")
     release.set()
     bot.click(thread.wait_for_button("Continue"), "Stop")
     thread.wait_for("Stopped.")
-    thread.wait_for("*Stopped by a person*")
-    assert [post.text[:12] for post in thread.posts] == ["*Stopped by ", "*Milestone 1", "Stopped. Rep"]
+    thread.wait_for("Stopped by a person")
+    assert [post.text.splitlines()[0] for post in thread.posts] == [
+        "⏹️ Stopped by a person",
+        milestone(1),
+        "⏹️ Stopped. Reply to pick the work up again.",
+    ]
     assert [errors_of(bot, text)[:2] for text in limited] == [["ratelimited", None]] * 3
 
 
@@ -36,12 +50,12 @@ def test_a_post_that_arrived_despite_an_error_is_not_sent_again(bot):
     thread = bot.mention("Work.", [checkpoint("yield", ["the doubtful half"]), say("Finished.")])
     thread.wait_for("Finished.")
     assert errors_of(bot, "the doubtful half") == ["internal_error"]
-    assert thread.text.count("Milestone 1") == 1
+    assert thread.text.count(milestone(1)) == 1
 
 
 @pytest.mark.parametrize("expected_faults", [True])
 def test_a_post_that_slack_will_never_take_holds_no_work_up(bot):
-    bot.slack.refuse_next("chat.postMessage", "restricted_action", containing="Milestone 2")
+    bot.slack.refuse_next("chat.postMessage", "restricted_action", containing=milestone(2))
     thread = bot.mention("Work.", [checkpoint("yield"), checkpoint("yield", ["more"]), say("Finished.")])
     thread.wait_for("Finished.")
     assert "Slack refused: restricted_action" in bot.home.read("logs/agent.log")
@@ -55,7 +69,7 @@ def test_a_deliverable_beside_a_yield_arrives_once(bot, streams, shows_interim):
     thread = bot.mention("Work.", [together(say(report), checkpoint("yield")), say("Finished.")])
     thread.wait_for("Finished.")
     exits_of(thread)
-    assert thread.text.count("1. Sales rose.\n2. Costs fell.") == thread.text.count("Milestone 1") == 1
+    assert thread.text.count("1. Sales rose.\n2. Costs fell.") == thread.text.count(milestone(1)) == 1
     assert not any(sign in thread.text for sign in ("Musing", "NO_REPLY"))
 
 
@@ -68,3 +82,46 @@ def test_a_queued_message_brings_no_silence_marker_into_the_thread(bot, hermes, 
     thread.wait_for("Hello.")
     assert thread.text.count("Shall I?") == 1
     assert "NO_REPLY" not in thread.text
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_an_answer_that_slack_did_not_take_arrives_late_and_once(bot, release, crashes):
+    bot.slack.scopes.add("reactions:write")
+    thread = bot.mention("Work.", [checkpoint("yield"), say("The report is ready.").after(release)])
+    thread.wait_for(milestone(1))
+    bot.slack.outages["chat.postMessage"] = "service_unavailable"
+    release.set()
+    bot.wait_until(
+        lambda: rows(bot, "SELECT 1 FROM posts WHERE not_before"), "Hermes to give up, and us to try"
+    )
+    assert (request_of(thread)["status"], thread.opening.reactions) == ("continuing", ["eyes"])
+    if crashes:
+        bot.stop(signal.SIGKILL)
+    bot.slack.outages.clear()
+    if crashes:
+        bot.start()
+    wait_marked(thread, "white_check_mark")
+    if not crashes:
+        bot.restart(signal.SIGTERM)  # from 0.19 Hermes now sends what it failed to
+    bot.wait_idle()
+    assert (thread.text.count("The report is ready."), len(thread.model.steps)) == (1, 2)
+
+
+@pytest.mark.one_hermes
+@pytest.mark.parametrize("expected_faults", [True])
+def test_an_answer_that_slack_will_never_take_is_a_failure(bot):
+    bot.slack.outages["chat.postMessage"] = "restricted_action"
+    thread = bot.mention("Work.", [say("The report is ready.")])
+    wait_settled(thread)
+    bot.slack.outages.clear()
+    assert request_of(thread)["why"] == "undelivered"
+
+
+@pytest.mark.one_hermes
+def test_half_an_emoji_does_no_harm(bot):
+    bot.configure({"display": {"interim_assistant_messages": False}})
+    step = together(say("The report \ud83d"), checkpoint("yield", ["the draft \ud83d"]))
+    thread = bot.mention("Work.", [todos(**{"a \ud83d": "pending"}), step, say("Finished \ud83d")])
+    thread.wait_for("Finished")
+    assert (exits_of(thread), request_of(thread)["status"]) == (["yielded", "answered"], "done")
+    assert "The report" in thread.text

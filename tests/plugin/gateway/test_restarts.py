@@ -10,10 +10,14 @@ from tests.plugin.gateway.support import (
     checkpoint,
     endless,
     exits_of,
+    milestone,
     request_of,
     requests_of,
+    rows,
+    said_by,
     settings,
     turns_of,
+    wait_marked,
     work,
     working,
 )
@@ -49,10 +53,10 @@ def test_a_signal_between_phases_gives_exactly_one_milestone_and_next_phase(bot,
     bot.slack.outages.clear()
     bot.start()
     thread.wait_for("Finished.")
-    assert thread.text.index("Milestone 1") < thread.text.index("Finished.")
+    assert thread.text.index(milestone(1)) < thread.text.index("Finished.")
     assert_nothing_follows(thread)
     assert len(thread.model.steps) == 2
-    assert thread.text.count("Milestone 1") == 1
+    assert thread.text.count(milestone(1)) == 1
     assert "the second half" in thread.model.steps[1].user_text
     assert [(request["phases"], request["model_calls"]) for request in requests_of(thread)] == [(2, 2)]
 
@@ -78,13 +82,60 @@ def test_what_each_kind_of_request_does_after_a_crash(bot, release, tmp_path):
     assert request_of(deploying)["status"] == "waiting"
 
 
+def test_a_crash_changes_no_outcome(bot, hermes, release):
+    """Hermes resumes every thread that was written to lately."""
+    finished = bot.mention("Work.", [work(), say("Finished."), say("Again.")])
+    denied = bot.mention(
+        "Work.", [use("terminal", command="rm -rf ./build"), say("I may not."), say("Again.")]
+    )
+    denied.click(said_by(hermes, "Deny"))
+    threads = (finished, denied)
+    before = [(exits_of(each) and len(each.model.steps), len(each.posts)) for each in threads]
+    bot.restart(signal.SIGKILL)
+    bot.wait_until(
+        lambda: all(exits_of(each)[-1] == "suppressed" for each in threads), "Hermes to resume both"
+    )
+    assert [(len(each.model.steps), len(each.posts)) for each in threads] == before
+    assert [(row["status"], row["why"]) for row in map(request_of, threads)] == [
+        ("done", "answered"),
+        ("interrupted", "denied"),
+    ]
+
+
+def test_work_that_hermes_resumes_after_a_shutdown_gets_its_tick(bot, release):
+    bot.slack.scopes.add("reactions:write")
+    thread = bot.mention("Work.", [work(), work().after(release), say("Finished.")])
+    thread.wait_for_step(2)
+    bot.restart(signal.SIGTERM)
+    thread.wait_for("Finished.")
+    wait_marked(thread, "white_check_mark")
+
+
+def test_the_thread_is_told_of_a_message_that_a_crash_lost(bot, hermes, sabotage, release):
+    busy = bot.mention("Work.", [work(), work().after(release), say("Deployed.")])
+    busy.wait_for_step(2)
+    busy.reply("!queue Do not deploy.")
+    busy.wait_for(said_by(hermes, "Queued"))
+    sabotage("slow_start")
+    starting = bot.mention("Hello.", [say("Hi.")])
+    bot.wait_until((bot.home.path / "building").exists, "Hermes to build the agent")
+    bot.wait_until(lambda: len(rows(bot, "SELECT * FROM unread")) == 2, "both messages to be noted")
+    bot.stop(signal.SIGKILL)
+    sabotage("")
+    bot.start()
+    for thread, steps in ((busy, 2), (starting, 0)):
+        thread.wait_for("Please send it again.")
+        assert_nothing_follows(thread)
+        assert (len(thread.model.steps), request_of(thread)["status"]) == (steps, "waiting")
+
+
 @pytest.mark.one_hermes
 def test_a_sender_who_has_lost_access_gets_no_next_phase(bot, sabotage):
     thread = stop_between_phases(bot, sabotage, signal.SIGKILL)
     bot.home.set_env(SLACK_ALLOWED_USERS=BOB.id)
     bot.start()
-    thread.wait_for("could not start the next phase")
-    assert thread.text.count("Milestone 1") == 1
+    thread.wait_for("could not go on by myself")
+    assert thread.text.count(milestone(1)) == 1
     assert_nothing_follows(thread)
     assert len(thread.model.steps) == 1
     bot.home.set_env(SLACK_ALLOWED_USERS=f"{ALICE.id},{BOB.id}")

@@ -103,7 +103,7 @@ def test_a_second_report_does_not_list_the_same_search_again(bot):
         use("report_not_found", attempts=tried, looking_for="it") for tried in ([], ["site url", "wiki"])
     ]
     report = bot.mention("Find it.", [use("search_slack", query="site url"), *reports]).answer()
-    assert [report.count(words) for words in ("Searched for it", "site url", "wiki")] == [1, 1, 1]
+    assert [report.count(words) for words in ("site url", "wiki")] == [1, 1]
 
 
 def test_a_report_that_was_sent_back_may_be_corrected(bot):
@@ -214,7 +214,7 @@ def test_a_checkpoint_reopens_deliberate_repetition_and_the_thread_sees_it(bot):
     thread.wait_for("Nothing is.")
     assert "checkpoint" in thread.model.steps[3].last_text
     assert len(bot.sandbox.tools["search_slack"].calls) == len(NAMES)
-    assert "grafana" in thread.wait_for("repeating a step on purpose").text
+    assert "grafana" in thread.wait_for("🔁").text
 
 
 def polling(command):
@@ -308,7 +308,7 @@ def test_a_note_stays_for_its_turn_and_no_longer(bot):
     assert "Steps used in this turn: 2 of 150" in steps[2].last_text
     assert [call.text.count(NOTE) for call in steps] == [0, 0, 1, 1, 1]
     assert len({call.system for call in steps}) == 1
-    assert "report_not_found" in steps[0].system
+    assert NOTE in steps[0].system
     assert_only_grows(steps)
 
     thread.reply("Thanks.", [say("Welcome.")])
@@ -321,7 +321,7 @@ def test_sloppy_arguments_are_understood_or_explained(bot):
     wrong = [use("checkpoint", decision=f"maybe {n}", done="a", remaining="b") for n in range(9)]
     sloppy = use("checkpoint", decision=" YIELD ", done='["one", "two"]', remaining="- three\n- four")
     thread = bot.mention("Work.", [*wrong, sloppy, say("Finished.")])
-    assert "*Done*: one; two\n*Remaining*: three; four" in thread.wait_for("Milestone").text
+    assert "✅ one\n✅ two\n➡️ three" in thread.wait_for("📍").text
     thread.wait_for("Finished.")
     assert "decision must be finish, delegate or yield" in thread.model.steps[1].results[0]
     assert "Tool loop" not in thread.model.steps[-1].text

@@ -1,6 +1,7 @@
 """What a colleague sees in the thread is the request's outcome, and no message makes work vanish."""
 
 import signal
+import threading
 
 import pytest
 from tests.in_process import belay
@@ -9,8 +10,13 @@ from tests.plugin.gateway.support import (
     checkpoint,
     endless,
     exits_of,
+    judged,
+    locked,
+    milestone,
     requests_of,
+    rows,
     settings,
+    shown_to_judge,
     wait_marked,
     wait_settled,
     work,
@@ -35,25 +41,23 @@ def outcomes_of(thread):
     return [each["outcome"] for each in shown]
 
 
-def busy_in_phase_two(bot, release, answer):
+def busy_in_phase_two(bot, release, answer, *verdicts):
     """The model answers whatever a person writes with `answer`, and works only in the request's own turns."""
-    heard = []
 
     def model(call):
         if call.number == 1:
             return checkpoint("yield", ["the draft"], ["the charts", "the deploy"])
         if call.number == 2:
             return use("search_slack", query="charts")
-        if not heard:
-            heard.append(call)
-            return say(answer)
-        return say("All finished.") if call.results else work()
+        if "[belay: " in call.user_text and "[OUT-OF-BAND" not in call.last_text:
+            return say("All finished.") if call.results else work()
+        return say(answer)
 
     tool = bot.sandbox.tools["search_slack"]
     tool.returns, tool.calls = lambda _: str(release.wait()), []
-    thread = bot.mention("Work.", model)
+    thread = judged(bot, "Work.", model, *verdicts)
     bot.wait_until(lambda: tool.calls, "the second phase to be at work")
-    return thread, heard
+    return thread
 
 
 def write_meanwhile(thread, release, text, **who):
@@ -63,94 +67,137 @@ def write_meanwhile(thread, release, text, **who):
 
 
 def test_thanks_is_answered_and_the_work_goes_on(bot, release):
-    thread, heard = busy_in_phase_two(bot, release, "You are welcome.")
-    assert thread.opening.reactions == ["eyes"], "a milestone is no success"
-    write_meanwhile(thread, release, "thanks, looks great")
+    thread = busy_in_phase_two(bot, release, "Gern geschehen.", "GOES_ON", "DONE")
+    wait_marked(thread, "eyes")
+    write_meanwhile(thread, release, "danke" + " sehr" * 1000)
     thread.wait_for("All finished.")
-    assert "You are welcome." in thread.text
-    assert "earlier work was unfinished" in heard[0].last_text
+    assert thread.text.count("Gern geschehen.") == 1
     wait_marked(thread, "white_check_mark")
     wait_settled(thread)
-    assert set(outcomes_of(thread)) == {"done"}
-    assert requests_of(thread)[0]["phases"] == 2
+    assert (set(outcomes_of(thread)), requests_of(thread)[0]["phases"]) == ({"done"}, 2)
+    shown = shown_to_judge(thread)[0]
+    assert (shown["plan_left"], shown["then"][-1]) == (
+        ["the charts", "the deploy"],
+        {"bot": "Gern geschehen."},
+    )
+    assert "danke sehr" in shown["then"][0]["person"]
 
 
 @pytest.mark.parametrize("mode", ["queue", "steer"])
-def test_the_other_busy_modes_lose_no_work_either(sandbox, release, mode):
+def test_a_colleagues_wish_leaves_it_one_job_and_he_pays_for_his_own_turn(sandbox, release, mode):
     sandbox.home.configure({"display": {"busy_input_mode": mode}})
     bot = sandbox.start()
+    parts = iter(["one", "two", "three", "four"])
 
     def model(call):
-        if call.number == 1:
+        if call.number == 2:
             return use("search_slack", query="draft")
-        if "thanks, looks great" in call.last_text:
-            return say("You are welcome.")
-        return say("All finished.") if "[belay: phase" in call.last_text else checkpoint("yield")
+        part = next(parts, None)
+        return checkpoint("yield", [part]) if part else say("All finished.")
 
     tool = sandbox.tools["search_slack"]
     tool.returns = lambda _: str(release.wait())
-    thread = bot.mention("Work.", model)
-    bot.wait_until(lambda: tool.calls, "the first phase to be at work")
-    write_meanwhile(thread, release, "thanks, looks great")
+    thread = judged(bot, "Work.", model, "GOES_ON", "DONE")
+    bot.wait_until(lambda: tool.calls, "the second phase to be at work")
+    write_meanwhile(thread, release, "Add a chart too.", user=BOB)
     thread.wait_for("All finished.")
-    assert "You are welcome." in thread.text
+    assert [post.text for post in thread.posts if "📍" in post.text] == [
+        f"{milestone(number)}\n✅ {part}\n➡️ the second half"
+        for number, part in enumerate(["one", "two", "three", "four"], 1)
+    ]
+    assert "Add a chart too." in thread.model.steps[-1].text, "Hermes drops a steered message from history"
+    wait_settled(thread)
+    paid = {row["person"]: row["model_calls"] for row in rows(bot, "SELECT * FROM days")}
+    assert paid.get(BOB.id) == (2 if mode == "queue" else None), "his step, and the verdict on it"
+    assert set(outcomes_of(thread)) == {"done"}
 
 
-def test_after_any_other_message_the_thread_is_told_what_remains(bot, release):
-    thread, _ = busy_in_phase_two(bot, release, "Over to you two.")
+@pytest.mark.parametrize("expected_faults", [True])
+def test_with_no_verdict_the_thread_is_asked(bot, release):
+    thread = busy_in_phase_two(bot, release, "Over to you two.", "I cannot tell.", "DONE")
     write_meanwhile(thread, release, "<@U0ALICE> can you review this later?", user=BOB)
     question = thread.wait_for_button("Continue")
-    assert "*Remaining*: the charts; the deploy" in question.text
+    assert "◻️ the charts\n◻️ the deploy" in question.text
     wait_marked(thread, "question")
     assert outcomes_of(thread)[0] == "waiting"
 
-    thread.click("Continue")
-    thread.wait_for("All finished.")
+    with locked(bot):
+        thread.click("Continue")
+        thread.wait_for("All finished.")
     wait_marked(thread, "white_check_mark")
 
 
 def test_work_that_a_message_calls_off_stays_off(bot, release):
-    thread, _ = busy_in_phase_two(bot, release, "Leaving it.")
-    write_meanwhile(thread, release, "Never mind, we do not need it.")
+    thread = busy_in_phase_two(bot, release, "Leaving it.", "STOPPED", "DONE")
+    write_meanwhile(thread, release, "wait, do not deploy")
+    wait_marked(thread, "black_square_for_stop")
+    thread.reply("looks good", user=BOB)
+    thread.wait_for("Leaving it.", count=2)
+    assert_nothing_follows(thread)
+    assert ("All finished." in thread.text, outcomes_of(thread)[0]) == (False, "stopped")
+    assert "[belay]" not in thread.model.steps[-1].last_text, "the plan is closed"
+
+
+@pytest.mark.one_hermes
+def test_a_yield_after_a_stop_in_words_starts_no_phase(bot, release):
+    thread = judged(bot, "Work.", [work(), work().after(release), checkpoint("yield"), work()], "STOPPED")
+    thread.wait_for_step(2)
+    write_meanwhile(thread, release, "halt, bitte")
     wait_marked(thread, "black_square_for_stop")
     assert_nothing_follows(thread)
-    assert thread.answer() == "Leaving it."
-    assert outcomes_of(thread)[0] == "stopped"
+    assert len(thread.model.steps) == 3
 
 
 def test_status_is_told_to_authorised_people_and_disturbs_nothing(bot, release):
-    thread, heard = busy_in_phase_two(bot, release, "All finished.")
+    thread = busy_in_phase_two(bot, release, "", "DONE")
     thread.reply("!status", user=STRANGER)
     thread.reply("!status")
-    status = thread.wait_for("*Running*, in phase 2.").text
-    assert "*Done*: the draft\n*Remaining*: the charts; the deploy\n*Spent*: 2 model calls" in status
+    status = thread.wait_for("⏳ ").text
+    assert "✅ the draft\n➡️ the charts\n◻️ the deploy\n*Spent*: 2 model calls" in status
     release.set()
     thread.wait_for("All finished.")
     assert exits_of(thread) == ["yielded", "answered"]
-    assert "!status" not in heard[0].text
-    assert len([post for post in thread.posts if "*Done*: the draft\n" in post.text]) == 2
+    assert "!status" not in thread.model.steps[-1].text
+    assert thread.text.count("*Spent*") == 1
 
 
 def test_long_work_has_one_status_message_whose_button_stops_it(bot, release):
-    def step(done):
-        return checkpoint("finish", [done], ["the deploy"], evidence=[f"Preview: {LINK}"])
-
-    steps = [step("one"), step("two"), step("three").after(release), use("terminal", command="sleep 3600")]
+    third = checkpoint("finish", [f"three, at {LINK}"], ["the deploy"]).after(release)
+    steps = [
+        checkpoint("yield", ["one"]),
+        checkpoint("yield", ["two"]),
+        third,
+        use("terminal", command="sleep 3600"),
+    ]
     thread = bot.mention("Work.", steps)
-    assert "*Done*: two" in thread.wait_for_button("Stop").text
+    status = thread.wait_for_button("Stop")
+    assert "✅ one\n✅ two\n➡️ the second half" in status.text
     release.set()
-    [status] = thread.posts
-    assert thread.wait_for("*Done*: three") is status
+    assert thread.wait_for("✅ three") is status
+    assert f"<{LINK}>" in status.blocks[0]["text"]["text"], "verbatim text has no links but those marked"
 
     bot.click(status, "Stop", STRANGER)
     bot.wait_until(lambda: "ignored a click" in bot.home.read("logs/agent.log"), "the refusal")
     assert outcomes_of(thread) == ["running"]
     thread.click("Stop", user=BOB)
-    report = thread.wait_for("someone pressed Stop").text.splitlines()
-    assert (LINK in report[3], len(report)) == (True, 7)
+    assert LINK in thread.wait_for("someone pressed Stop").text
     wait_marked(thread, "black_square_for_stop")
-    assert (status.text.startswith("*Stopped by a person*"), list(status.buttons)) == (True, [])
+    assert (status.text.startswith("⏹️ Stopped by a person"), list(status.buttons)) == (True, [])
     assert outcomes_of(thread) == ["stopped"]
+
+
+@pytest.mark.one_hermes
+def test_a_long_status_stays_up_to_date_and_goes_when_the_answer_is_there(bot, release):
+    items = [f"{number} {'字' * 280}" for number in range(20)]
+    steps = [checkpoint("yield", ["one"]), checkpoint("yield", ["two"])]
+    steps += [checkpoint("finish", items[:10], items[10:]).after(begin := threading.Event())]
+    thread = bot.mention("Work.", [*steps, say("Finished.").after(release)])
+    status = thread.wait_for_button("Stop")
+    begin.set()
+    bot.wait_until(lambda: items[19] in str(status.blocks), "the long checklist")
+    release.set()
+    wait_marked(thread, "white_check_mark")
+    assert [post.text.splitlines()[0] for post in thread.posts] == [milestone(1), milestone(2), "Finished."]
 
 
 def test_a_short_request_gets_nothing_extra(bot):
@@ -163,6 +210,7 @@ def test_unfinished_work_gets_no_tick(bot):
     bot.configure(settings(request={"max_model_calls": 12}))
     ended = bot.mention("Work.", endless)
     failed = bot.mention("Work.", lambda _: fail(400))
+    empty = bot.mention("Work.", lambda _: say(""))
     asking = bot.mention("Work.", [checkpoint("yield", question="Which one?")])
     missing = deleted_message(bot).thread
     giving_up, last = use("report_not_found", attempts=["the wiki"]), checkpoint("yield", remaining=[])
@@ -175,6 +223,7 @@ def test_unfinished_work_gets_no_tick(bot):
         (found_later, "white_check_mark", "done"),
         (ended, "warning", "ended"),
         (failed, "x", "failed"),
+        (empty, "x", "failed"),
         (asking, "question", "waiting"),
         (missing, "mag", "not_found"),
     ]:

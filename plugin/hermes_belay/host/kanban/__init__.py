@@ -44,7 +44,7 @@ def delegate(runtime: Runtime, turn: Turn, checkpoint: Checkpoint, *, is_stored:
         return {"task": None, "next": f"No task was made, because {spent}. Do the work directly."}
     task_id = _create_card(turn, checkpoint, profile)
     if not runtime.store.commit(requests.link_of, task_id):
-        runtime.store.commit(requests.link, task_id, Link(turn.request.id, turn.id))
+        runtime.store.commit(requests.link, task_id, Link(turn.job.id, turn.id))
         turn.request.charge(subagents=1)
     turn.delegation.mark_card_made()
     goes_to = "this thread" if turn.request.row.origin else "the Kanban board"

@@ -13,8 +13,9 @@ from ...wording import to_people
 from .. import hermes, private
 from ..api_modes import ApiMode, Request
 from ..events import ModelCall, SideCall
+from ..request import LiveRequest
 from ..runtime import Runtime
-from ..turn import Ending, Turn
+from ..turn import Turn
 from .ledger import Account, Terms
 from .pricing import Route
 from .side_calls import route_like
@@ -87,20 +88,36 @@ def on_side_call(runtime: Runtime, call: SideCall) -> None:
         _charge_day(runtime, account, route, Usage(tokens))
 
 
+def charge_verdict(
+    runtime: Runtime, request: LiveRequest, turn: Turn | None, model: str, provider: str, tokens: Tokens
+) -> None:
+    """A verdict is a model call of the day, and no step of the request."""
+    request.write(runtime.ledger.add(request.account, Used(model_calls=1)))
+    if hermes.has_hook("post_auxiliary_call"):  # which has told of its cost
+        return
+    route, watch = Route(model, provider, ""), runtime.side_calls.watch_of(request.row.session_id)
+    route = route_like(route._replace(provider=""), watch.route) if watch else route
+    runtime.pricing.prepare(route, request.account.terms.prices)
+    if turn:
+        _charge(runtime, turn, route, Usage(tokens))
+    else:
+        _charge_day(runtime, request.account, route, Usage(tokens))
+
+
 def count_side_calls(runtime: Runtime) -> None:
     for turn, route, tokens in runtime.side_calls.take_new(runtime.turns):
         runtime.pricing.prepare(route, _prices(turn))
         _charge(runtime, turn, route, Usage(tokens))
 
 
-def decline(runtime: Runtime, turn: Turn, call: ModelCall, stop: Stop) -> bool:
-    """A request that has done nothing needs no report. The result is False if the usual one is due."""
+def not_started(runtime: Runtime, turn: Turn, call: ModelCall, stop: Stop) -> str:
+    """A request that has done nothing needs no report. The result is empty if the usual one is due."""
     request = turn.request
     is_reported_in_full = (
         turn.surface.is_delegated or turn.surface == Surface.GOAL
     )  # a card or goal is paused
     if stop.rule != ExitReason.DAILY_BUDGET or request.row.model_calls or is_reported_in_full:
-        return False
+        return ""
     text, account = to_people.not_started(stop.why), request.account
     if reached := first_reached(request.spend.day):
         _warn_of_day(runtime, turn, reached, is_reached=True)
@@ -109,10 +126,7 @@ def decline(runtime: Runtime, turn: Turn, call: ModelCall, stop: Stop) -> bool:
         is_told = not runtime.ledger.is_first(account.profile, account.today, job, limit)
         text = to_people.not_started_cron(stop.why, silently=is_told)
     runtime.side_calls.watch(call.session_id, turn, _route(call))
-    turn.exit.end(Ending(text, stop.rule))
-    request.end(stop.rule)
-    request.sync()
-    return True
+    return text
 
 
 def _charge(runtime: Runtime, turn: Turn, route: Route, usage: Usage) -> None:

@@ -6,33 +6,31 @@ mark is taken over only from those that go on or end otherwise.
 
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ...policy.outcome import RequestOutcome, RequestStatus, Standing
+from ...policy.lifecycle import ANSWERED
+from ...policy.outcome import RequestOutcome
 from ...wording import outcomes
-from ..request import LiveRequest, Requests, remember
+from .. import private
+from ..request import LiveRequest
 from ..turn import voice_for
 from .chat import Chat, NotSent
 
-# Work is long from either of these on.
-_LONG_SECONDS, _LONG_CALLS = 30, 30
-_TICK_SECONDS = 0.5
-# Slack allows about 50 edits a minute, so the counts alone are renewed only this often.
-_COUNTS_SECONDS = 60
+# Work is long from any of these on.
+_LONG_SECONDS, _LONG_CALLS, _LONG_MILESTONES = 300, 30, 2
+# Slack allows about 50 edits a minute, so the time alone is renewed only this often.
+_CLOCK_SECONDS = 60
 # A turn that a message or a restart cuts short is usually followed by another within this time.
 _GRACE_SECONDS = 3
 _RETRY_SECONDS = 5
-_WATCHED_SECONDS = 86_400
 _HERMES_MARKS = ("eyes", "white_check_mark", "x")
+_ANSWERS_FOR_ITSELF = (RequestOutcome.DONE, RequestOutcome.NOT_FOUND)
 
 
 @dataclass
-class _Watched:
-    request: LiveRequest
-    is_long: bool = False
+class _Shown:
     may_post: bool = False
     """A status message must not arrive under the answer."""
     posting: threading.Lock = field(default_factory=threading.Lock)
@@ -42,137 +40,86 @@ class _Watched:
 
 
 class Board:
-    def __init__(
-        self,
-        requests: Requests,
-        in_background: Callable[[str, Callable[[], None]], None],
-        guard: Callable[[str], AbstractContextManager[None]],
-    ) -> None:
-        self._requests, self._in_background, self._guard = requests, in_background, guard
-        self._lock = threading.Lock()
-        """It is taken inside a request's, so never take a request's while holding it."""
-        self._changed = threading.Event()
-        self._watched: dict[str, _Watched] = {}
-        self._openings: OrderedDict[str, str] = OrderedDict()
-        self._is_running = False
-
-    def heard(self, session_key: str, message_ts: str) -> None:
-        """Hermes has put its mark on this message, which may open a request."""
-        with self._lock:
-            remember(self._openings, session_key, message_ts)
+    def __init__(self) -> None:
+        self._shown: defaultdict[str, _Shown] = defaultdict(_Shown)
 
     def turn_began(self, request: LiveRequest, *, opens: bool) -> None:
-        with self._lock:
-            ts = self._openings.pop(request.row.session_key, None)
-        if ts and opens:
-            request.set_slack(message_ts=ts)
-        self.watch(request, is_new_turn=True)
-
-    def watch(self, request: LiveRequest, *, is_new_turn: bool = False, is_long: bool = False) -> None:
-        if request.row.platform != "slack" or not (is_new_turn or is_long or request.row.shown):
-            return
-        with self._lock:
-            watched = self._watched.setdefault(request.id, _Watched(request))
-            watched.may_post |= is_new_turn
-            watched.is_long |= is_long
-            if not self._is_running:
-                self._is_running = True
-                self._in_background("board", self._run)
-        if not is_new_turn:
-            self._changed.set()
+        if request.row.shown:
+            self.take_mark(request)
+        elif request.row.message_ts and not opens:  # Hermes is through with the message, and has ticked it
+            request.set_slack(shown=RequestOutcome.DONE)
+        self._shown[request.id].may_post = request.row.platform == "slack"
 
     def before_answer(self, request: LiveRequest) -> None:
-        if watched := self._watched.get(request.id):
-            watched.may_post = False
-            if watched.posting.acquire(timeout=_RETRY_SECONDS):
-                watched.posting.release()
+        if shown := self._shown.get(request.id):
+            shown.may_post = False
+            if shown.posting.acquire(timeout=_RETRY_SECONDS):
+                shown.posting.release()
+
+    def forget(self, request: LiveRequest) -> None:
+        self._shown.pop(request.id, None)
 
     def take_mark(self, request: LiveRequest) -> None:
-        """Call it before Hermes has finished with the message."""
-        row = request.row
-        if row.message_ts and not row.shown:
+        """If Hermes has not finished with the message yet, it leaves the mark to us."""
+        if request.row.message_ts and not request.row.shown:
             request.set_slack(shown=RequestOutcome.RUNNING)
-            if chat := Chat.of(row):
-                chat.keep_hermes_from_marking(row.message_ts)
-        self.watch(request)
+        if request.row.message_ts and (chat := Chat.of(request.row)):
+            for ts in request.row.message_ts.split():
+                chat.keep_hermes_from_marking(ts)
 
-    def status_of(self, request: LiveRequest) -> str:
-        last = self._requests.last_successor(request)
-        state = last.checkpoint or request.checkpoint
-        return voice_for(request.row.platform).status(last.standing, state, last.spend, last.row.cost)
+    def status_of(self, request: LiveRequest, *, in_full: bool = False) -> str:
+        cost, brief = request.row.cost if in_full else None, request.brief
+        return voice_for(request.row.platform).status(
+            request.standing, brief.done, brief.plan, request.spend, cost
+        )
 
-    def _run(self) -> None:
-        while True:
-            self._changed.wait(_TICK_SECONDS)
-            self._changed.clear()
-            with self._lock:
-                if not (all_watched := list(self._watched.values())):
-                    self._is_running = False
-                    return
-            for watched in all_watched:
-                if time.time() >= watched.not_before:
-                    self._update(watched)
+    def is_true(self, request: LiveRequest) -> bool:
+        row, outcome = request.row, request.standing.outcome
+        if not row.shown:  # Hermes's own mark
+            return (
+                not row.message_ts
+                or outcome == RequestOutcome.DONE
+                or request.state.stage in ANSWERED
+                or (outcome == RequestOutcome.RUNNING and request.is_at_work)
+            )
+        return row.shown == outcome
 
-    def _update(self, watched: _Watched) -> None:
-        request = watched.request
-        with self._guard("showing a request's status"):
-            try:
-                self._show(watched)
-            except NotSent as refusal:
-                watched.not_before = time.time() + (refusal.retry_after or _RETRY_SECONDS)
-        last = self._requests.last_successor(request)
-        row, outcome = last.row, last.standing.outcome
-        with self._lock:
-            is_shown = request.row.shown in (None, outcome) and watched.not_before < time.time()
-            is_over = is_shown and not (outcome.is_open or last.members) and last.row is row
-            if is_over or time.time() - row.updated_at > _WATCHED_SECONDS:
-                del self._watched[request.id]
+    def is_due(self, request: LiveRequest) -> bool:
+        row, shown, now = request.row, self._shown[request.id], time.time()
+        if row.platform != "slack" or now < shown.not_before:
+            return False
+        outcome = request.standing.outcome
+        if outcome == RequestOutcome.INTERRUPTED and now - row.updated_at < _GRACE_SECONDS:
+            return False
+        is_stale = outcome == RequestOutcome.RUNNING and now - shown.told_at > _CLOCK_SECONDS
+        has_news = row.status_ts and (is_stale or shown.told != _news(request))
+        return bool(has_news or self._needs_status(request) or not self.is_true(request))
 
-    def _show(self, watched: _Watched) -> None:
-        request, now = watched.request, time.time()
-        last = self._requests.last_successor(request)
-        is_elsewhere = last.row.status == RequestStatus.CONTINUING and not last.members
-        if is_elsewhere and now - last.row.updated_at > _RETRY_SECONDS:
-            last.sync()  # a Kanban worker may have finished it
-        standing = last.standing
-        if standing.outcome == RequestOutcome.INTERRUPTED and now - last.row.updated_at < _GRACE_SECONDS:
-            return
-        if request.row.status_ts is None and self._is_long(watched, standing):
-            self._post_status(watched)
+    def show(self, request: LiveRequest) -> None:
+        shown = self._shown[request.id]
+        try:
+            if not (chat := Chat.of(request.row)):
+                shown.not_before = time.time() + _CLOCK_SECONDS
+                if private.gateway():  # the thread is gone
+                    request.set_slack(message_ts=None, status_ts="", shown=None)
+            elif self._needs_status(request):
+                self._post_status(request, chat, shown)
+            else:
+                self._update(request, chat, shown)
+        except NotSent as refusal:
+            shown.not_before = time.time() + (refusal.retry_after or _RETRY_SECONDS)
+
+    def _needs_status(self, request: LiveRequest) -> bool:
         row = request.row
-        news = (standing, last.row.phases, last.checkpoint) if row.status_ts else None
-        is_stale = standing.outcome == RequestOutcome.RUNNING and now - watched.told_at > _COUNTS_SECONDS
-        has_news = news and (news != watched.told or is_stale)
-        if not row.shown or not (has_news or row.shown != standing.outcome):
-            return
-        if not (chat := Chat.of(row)):
-            raise NotSent
-        if row.status_ts:
-            stops = request.id if standing.outcome == RequestOutcome.RUNNING else ""
-            with suppress(PermissionError):  # somebody has deleted it
-                chat.show_status(self.status_of(request), stops, row.status_ts)
-            watched.told, watched.told_at = news, now
-        if row.shown != standing.outcome:
-            if row.message_ts:
-                earlier = {*_HERMES_MARKS, outcomes.MARKS[RequestOutcome(row.shown)]}
-                chat.mark(row.message_ts, outcomes.MARKS[standing.outcome], earlier)
-            request.set_slack(shown=standing.outcome)
-            request.sync()
-
-    def _is_long(self, watched: _Watched, standing: Standing) -> bool:
-        request, row = watched.request, watched.request.row
-        if standing.outcome != RequestOutcome.RUNNING or not (watched.may_post and request.members):
+        if row.status_ts is not None or not (self._shown[request.id].may_post and request.is_at_work):
             return False
-        if not (watched.is_long or row.model_calls >= _LONG_CALLS or request.spend.seconds >= _LONG_SECONDS):
-            return False
-        earlier = [each.request for each in list(self._watched.values()) if each.request.row.status_ts]
-        return not any(self._requests.last_successor(each) is request for each in earlier)
+        is_long = row.model_calls >= _LONG_CALLS or row.seconds_at(time.time()) >= _LONG_SECONDS
+        return (is_long or request.brief.milestones >= _LONG_MILESTONES) and row.waiting_since is None
 
-    def _post_status(self, watched: _Watched) -> None:
-        request, ts = watched.request, ""
-        news, text = (request.standing, request.row.phases, request.checkpoint), self.status_of(request)
-        with watched.posting:
-            if not (watched.may_post and (chat := Chat.of(request.row))):
+    def _post_status(self, request: LiveRequest, chat: Chat, shown: _Shown) -> None:
+        news, text, ts = _news(request), self.status_of(request), ""
+        with shown.posting:
+            if not shown.may_post:
                 return
             try:
                 with suppress(PermissionError):
@@ -181,6 +128,36 @@ class Board:
                 if not refusal.may_have_arrived:  # or else a second try could leave two
                     raise
         self.take_mark(request)
-        watched.told, watched.told_at = news, time.time()
+        shown.told, shown.told_at = news, time.time()
         request.set_slack(status_ts=ts, shown=request.row.shown or RequestOutcome.RUNNING)
         request.sync()
+
+    def _update(self, request: LiveRequest, chat: Chat, shown: _Shown) -> None:
+        row, news, outcome = request.row, _news(request), request.standing.outcome
+        is_true = self.is_true(request)
+        changes: dict[str, str | None] = {}
+        if row.status_ts:
+            with suppress(PermissionError):  # somebody has deleted it
+                if outcome in _ANSWERS_FOR_ITSELF:
+                    changes["status_ts"] = None
+                    chat.delete(row.status_ts)
+                else:
+                    chat.show_status(
+                        self.status_of(request),
+                        request.id * (outcome == RequestOutcome.RUNNING),
+                        row.status_ts,
+                    )
+            shown.told, shown.told_at = news, time.time()
+        if not is_true:
+            earlier = {*_HERMES_MARKS, outcomes.MARKS[RequestOutcome(row.shown or outcome)]}
+            for ts in (row.message_ts or "").split():
+                chat.keep_hermes_from_marking(ts)
+                chat.mark(ts, outcomes.MARKS[outcome], earlier)
+            changes["shown"] = outcome
+        if changes:
+            request.set_slack(**changes)
+            request.sync()
+
+
+def _news(request: LiveRequest) -> object:
+    return request.standing, [*request.brief.done], request.brief.plan

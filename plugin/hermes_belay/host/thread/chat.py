@@ -3,6 +3,8 @@
 import asyncio
 import json
 import re
+import time
+from collections import deque
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,8 +21,10 @@ STOP = "belay_stop"
 CANCEL = "belay_cancel"
 _TIMEOUT_SECONDS = 120
 _CLOCK_SKEW_SECONDS = 5
-_COMPARED_CHARACTERS = 200
-_SECTION_CHARACTERS = 3000
+_COMPARED_CHARACTERS = 100
+_SECTION_CHARACTERS, _TEXT_BYTES = 3000, 3900
+_WITNESSED = 200
+_BARE_LINK = re.compile(r"(`[^`]*`|<[^<>]*>)|https?://[^\s<>|`]*[^\s<>|`'.,;:!?*)\]]")
 _PASSING_ERRORS = (
     "fatal_error internal_error invalid_auth org_login_required rate_limited ratelimited request_timeout "
     "service_unavailable team_added_to_org token_expired"
@@ -33,6 +37,25 @@ class NotSent(Exception):
     def __init__(self, retry_after: float | None = None, *, may_have_arrived: bool = True) -> None:
         self.retry_after = retry_after
         self.may_have_arrived = may_have_arrived
+
+
+class Witness:
+    """Slack's client asks each of its retry handlers about every response. This one only takes note."""
+
+    def __init__(self) -> None:
+        self.failed_at = 0.0
+        self.arrived: deque[tuple[float, str, str]] = deque(maxlen=_WITNESSED)
+        """When, in which channel, and the text."""
+
+    async def can_retry_async(self, *, request: Any, response: Any = None, **_: object) -> bool:
+        if request.url.endswith(("chat.postMessage", "chat.update")):
+            body = getattr(response, "body", None)
+            if isinstance(body, dict) and body.get("ok"):
+                text = (body.get("message") or body).get("text") or ""
+                self.arrived.append((time.time(), str(body.get("channel")), text))
+            else:
+                self.failed_at = time.time()
+        return False
 
 
 @dataclass(frozen=True)
@@ -69,6 +92,12 @@ class Chat:
             self.runner, adapter, self.session_key
         )
 
+    @property
+    def is_busy(self) -> bool:
+        """Unlike `is_idle`, it says nothing of whether the gateway would start a turn."""
+        adapter = self.adapter
+        return bool(adapter) and private.is_idle(self.runner, adapter, self.session_key) is False
+
     def is_authorised(self, user_id: str | None = None) -> bool:
         return private.is_authorised(self.runner, _sent_by(self.source, user_id) if user_id else self.source)
 
@@ -103,14 +132,47 @@ class Chat:
             ]
             layout = {"blocks": _blocks(adapter.format_message(post.text), buttons if nonce else [])}
         if post.replaces:
-            self._call(client.chat_update(channel=channel, ts=post.replaces, text=post.text, **layout))
+            self._call(client.chat_update(channel=channel, ts=post.replaces, text=_cut(post.text), **layout))
             return
-        arrived = self._posted_since(client, post.tried_at) if post.tried_at else set()
-        chunks = adapter.truncate_message(adapter.format_message(post.text), adapter.MAX_MESSAGE_LENGTH)
-        for number, text in enumerate(chunks):
-            if _gist(text) not in arrived:
+        arrived = self._posted_since(client, post.tried_at) if post.tried_at else []
+        for number, text in enumerate(self._chunks(post.text)):
+            if not _is_in(text, arrived):
                 place = {"channel": channel, "thread_ts": self.source.thread_id}
                 self._call(client.chat_postMessage(**place, text=text, **layout), is_partial=bool(number))
+
+    def _chunks(self, text: str) -> list[str]:
+        adapter = self.adapter
+        return list(adapter.truncate_message(adapter.format_message(text), adapter.MAX_MESSAGE_LENGTH))
+
+    def report_to(self, witness: Witness) -> None:
+        if (client := self.slack_client) and witness not in client.retry_handlers:
+            client.retry_handlers = [witness, *client.retry_handlers]
+
+    def has_seen(self, witness: Witness, answer: str, since: float) -> bool:
+        """Only in Slack can we tell, so elsewhere Hermes is trusted. A stream may have shown it earlier."""
+        if self.source.platform.value != "slack":
+            return True
+        here = (
+            text
+            for at, channel, text in list(witness.arrived)
+            if at > since - _CLOCK_SKEW_SECONDS and channel == self.source.chat_id
+        )
+        arrived = list(here)
+        return bool(self.adapter) and all(
+            _is_in(text, arrived) for text in self._chunks(self.without_files(answer))
+        )
+
+    def without_files(self, answer: str) -> str:
+        """Hermes uploads the files that an answer names, and leaves their names out of the text."""
+        return hermes.without_attachments(answer) or answer
+
+    def release_hermes_from_answer(self, since: float) -> None:
+        private.forget_failed_answers(self.session_key, since)
+
+    def delete(self, ts: str) -> None:
+        if not (client := self.slack_client):
+            raise NotSent(may_have_arrived=False)
+        self._call(client.chat_delete(channel=self.source.chat_id, ts=ts))
 
     def show_status(self, text: str, stops: str, ts: str = "") -> str:
         """It is posted, or takes the place of `ts`. Its button stops the request whose id is `stops`."""
@@ -118,7 +180,7 @@ class Chat:
             raise NotSent(may_have_arrived=False)
         text = self.adapter.format_message(text)
         blocks = _blocks(text, [_button("Stop", CANCEL, stops)] if stops else [])
-        message = {"channel": self.source.chat_id, "text": text, "blocks": blocks}
+        message = {"channel": self.source.chat_id, "text": _cut(text), "blocks": blocks}
         if ts:
             return str(self._call(client.chat_update(**message, ts=ts))["ts"])
         return str(self._call(client.chat_postMessage(**message, thread_ts=self.source.thread_id))["ts"])
@@ -137,7 +199,7 @@ class Chat:
         with suppress(PermissionError):
             self._call(client.reactions_add(**message, name=name))
 
-    def _posted_since(self, client: Any, at: float) -> set[str]:
+    def _posted_since(self, client: Any, at: float) -> list[str]:
         """Where the bot may not read the thread, a post is sent again sooner than lost."""
         since = {"channel": self.source.chat_id, "oldest": f"{at - _CLOCK_SKEW_SECONDS:.6f}"}
         ts = self.source.thread_id
@@ -147,8 +209,8 @@ class Chat:
         try:
             messages = self._call(reading)["messages"]
         except PermissionError:
-            return set()
-        return {_gist(each.get("text", "")) for each in messages if each.get("bot_id")}
+            return []
+        return [each.get("text", "") for each in messages if each.get("bot_id")]
 
     def _call(self, request: Coroutine[Any, Any, T], *, is_partial: bool = False) -> T:
         try:
@@ -173,21 +235,41 @@ class Chat:
         """On the loop, no message can arrive between the look and the start."""
         if not self.is_idle:
             return False
-        await self.adapter.handle_message(hermes.internal_message(self.adapter, self.source, text))
+        identity = private.identity_prompt(self.adapter, self.source)
+        await self.adapter.handle_message(hermes.internal_message(self.adapter, self.source, text, identity))
         return True
 
 
-def _gist(text: str) -> str:
-    """Slack rewrites links and signs in what it stores, so only the first letters and digits are compared."""
-    return re.sub(r"&\w+;|<[^|<>]*\||\W", "", text)[:_COMPARED_CHARACTERS]
+def _letters(text: str) -> str:
+    """Slack rewrites links, emoji and signs in what it stores, so only letters and digits are compared."""
+    return re.sub(r"&\w+;|<[^|<>]*\||:[a-z\d_+-]+:|[\W_]", "", text)
+
+
+def _is_in(text: str, arrived: list[str]) -> bool:
+    """Hermes may put words of its own before a text, and Slack may split a long one."""
+    letters, posts = _letters(text) or text, [_letters(each) or each for each in arrived]
+    if len(letters) <= _COMPARED_CHARACTERS:
+        return any(post.endswith(letters) for post in posts)
+    return all(
+        end in "".join(posts) for end in (letters[:_COMPARED_CHARACTERS], letters[-_COMPARED_CHARACTERS:])
+    )
+
+
+def _cut(text: str) -> str:
+    """`chat.update` refuses a longer text. Beside blocks, only notifications show it."""
+    return text.encode()[:_TEXT_BYTES].decode(errors="ignore")
 
 
 def _blocks(text: str, buttons: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    section = {
-        "type": "section",
-        "text": {"type": "mrkdwn", "text": text[:_SECTION_CHARACTERS], "verbatim": True},
-    }
-    return [section, {"type": "actions", "elements": buttons}] if buttons else [section]
+    """Slack finds neither mentions nor links in verbatim text, so each link is marked as one."""
+    sections = [""]
+    for line in _BARE_LINK.sub(lambda found: found[1] or f"<{found[0]}>", text).split("\n"):
+        if len(sections[-1]) + len(line) >= _SECTION_CHARACTERS:
+            sections.append("")
+        sections[-1] += f"{line[: _SECTION_CHARACTERS - 1]}\n"
+    texts = ({"type": "mrkdwn", "text": each.strip(), "verbatim": True} for each in sections if each.strip())
+    blocks: list[dict[str, Any]] = [{"type": "section", "text": each} for each in texts]
+    return [*blocks, {"type": "actions", "elements": buttons}] if buttons else blocks
 
 
 def _button(label: str, action_id: str, value: str) -> dict[str, Any]:

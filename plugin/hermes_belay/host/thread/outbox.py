@@ -1,86 +1,147 @@
-"""Delivers what the plugin owes a thread: stored first, sent in order, and tried again until it arrives."""
+"""Delivers what a thread is owed: stored first, sent in order, and tried again until it arrives."""
 
 import threading
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from ...store import posts
-from ...store.posts import Post
-from ..request import LiveRequest
-from .chat import Chat, NotSent
+from ...store.posts import ANSWER, Post
+from .. import hermes
+from ..request import Agenda, LiveRequest
+from .chat import Chat, NotSent, Witness
 
 _LONGEST_PAUSE_SECONDS = 60
 _GIVE_UP_SECONDS = 86_400
+_DOUBT_SECONDS = 2
 
 
 def new_post(request: LiveRequest, text: str, *, buttons_for: str = "", replaces: str = "") -> Post:
     return Post(uuid.uuid4().hex, request.id, text, time.time(), buttons_for, replaces)
 
 
+@dataclass
+class _Answer:
+    """Hermes is delivering it. It gives up after a few seconds, and tells no plugin."""
+
+    text: str
+    chat: Chat | None
+    at: float
+    stored: Post | None = None
+
+
 class Outbox:
-    def __init__(
-        self, in_background: Callable[[str, Callable[[], None]], None], on_fault: Callable[[Exception], None]
-    ) -> None:
-        self._in_background = in_background
-        self._on_fault = on_fault
+    """Only upkeep sends, and so no two threads send for one request."""
+
+    def __init__(self, agenda: Agenda, on_fault: Callable[[Exception], None]) -> None:
+        self._agenda, self._on_fault = agenda, on_fault
         self._changed = threading.Condition()
         self._queues: dict[str, deque[Post]] = {}
-        """By request. Each has a thread for as long as it is here."""
-        self._delayed: set[str] = set()
+        self._pauses: dict[str, float] = {}
+        """By request, while its chat refuses."""
+        self._answers: dict[str, _Answer] = {}
+        self._witness = Witness()
 
-    def send(self, request: LiveRequest, post: Post) -> None:
-        """It returns once the post is stored. With the store down, the post is sent from memory."""
-        request.write(posts.save, post)
+    def owe(self, request: LiveRequest, text: str, **layout: str) -> None:
+        """The post is stored with the request's next write. With the store down, it is sent from memory."""
+        self.take_up(request, new_post(request, text, **layout))
+
+    def take_up(self, request: LiveRequest, post: Post) -> None:
+        request.defer(posts.save, post)
         with self._changed:
-            if request.id not in self._queues:
-                self._queues[request.id] = deque()
-                self._in_background("post", lambda: self._send_all(request))
-            self._queues[request.id].append(post)
+            self._queues.setdefault(request.id, deque()).append(post)
+        self._agenda.add(request)
 
     def owes(self, request: LiveRequest) -> bool:
-        return request.id in self._queues
+        return request.id in self._queues or request.id in self._answers
 
     def wait(self, request: LiveRequest, seconds: float) -> None:
         """It returns when all is sent or the chat has refused. Never hold the request's lock here."""
         with self._changed:
-            self._changed.wait_for(lambda: not self.owes(request) or request.id in self._delayed, seconds)
+            self._changed.wait_for(
+                lambda: request.id not in self._queues or request.id in self._pauses, seconds
+            )
 
-    def _send_all(self, request: LiveRequest) -> None:
-        while post := self._next(request):
-            try:
-                self._send_until_settled(request, post)
-            except Exception as error:
-                self._on_fault(error)
-            request.write(posts.delete, post.id)
+    def is_due(self, request: LiveRequest) -> bool:
+        queue = self._queues.get(request.id)
+        return bool(queue and queue[0].not_before <= time.time())
 
-    def _next(self, request: LiveRequest) -> Post | None:
-        with self._changed:
-            self._delayed.discard(request.id)
-            if queue := self._queues[request.id]:
-                return queue.popleft()
-            del self._queues[request.id]
-            self._changed.notify_all()
-            return None
-
-    def _send_until_settled(self, request: LiveRequest, post: Post) -> None:
-        pause = 1.0
-        while time.time() < post.created_at + _GIVE_UP_SECONDS:
-            time.sleep(max(0, post.not_before - time.time()))
+    def send_next(self, request: LiveRequest) -> Post | None:
+        """The result is a post that will never arrive."""
+        queue, lost = self._queues[request.id], None
+        post = queue[0]
+        tried = post._replace(tried_at=post.tried_at or time.time())
+        try:
+            if time.time() > post.created_at + _GIVE_UP_SECONDS:
+                raise TimeoutError(f"a post for request {request.id} could not be sent for a day")
             if not (chat := Chat.of(request.row)):
                 raise LookupError(f"the gateway does not know the thread of request {request.id}")
-            tried = post._replace(tried_at=post.tried_at or time.time())
             request.write(posts.save, tried)  # after a crash, the next process then looks before it sends
-            try:
-                chat.deliver(post)
-                return
-            except NotSent as refusal:
-                wait = pause if refusal.retry_after is None else refusal.retry_after
-                post = (tried if refusal.may_have_arrived else post)._replace(not_before=time.time() + wait)
-            request.write(posts.save, post)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            chat.deliver(post)
+        except NotSent as refusal:
+            pause = self._pauses.get(request.id, 1.0)
+            not_before = time.time() + (pause if refusal.retry_after is None else refusal.retry_after)
+            queue[0] = (tried if refusal.may_have_arrived else post)._replace(not_before=not_before)
+            request.write(posts.save, queue[0])
             with self._changed:
-                self._delayed.add(request.id)
+                self._pauses[request.id] = min(2 * pause, _LONGEST_PAUSE_SECONDS)
                 self._changed.notify_all()
-        raise TimeoutError(f"a post for request {request.id} could not be sent for a day")
+            return None
+        except Exception as error:
+            self._on_fault(error)
+            lost = post
+        request.write(posts.delete, post.id)
+        with self._changed:
+            self._pauses.pop(request.id, None)
+            queue.popleft()
+            if not queue:
+                del self._queues[request.id]
+            self._changed.notify_all()
+        return lost
+
+    # The model's own answer
+
+    def expect_answer(self, request: LiveRequest, text: str) -> None:
+        """An empty text stands for an answer that posts nothing."""
+        if chat := Chat.of(request.row):
+            chat.report_to(self._witness)
+        if request.id in self._answers:  # a queued message has had its turn meanwhile
+            self.follow_answer(request, is_through=True)
+        self._answers[request.id] = _Answer(text, chat, time.time())
+
+    def has_news_of_answer(self, request: LiveRequest) -> bool:
+        if not (answer := self._answers.get(request.id)):
+            return False
+        is_doubtful = self._witness.failed_at > answer.at or time.time() - answer.at > _DOUBT_SECONDS
+        return self._is_through(request, answer) or bool(is_doubtful and answer.text and not answer.stored)
+
+    def follow_answer(self, request: LiveRequest, *, is_through: bool = False) -> None:
+        """An answer that arrives at once is never stored."""
+        with request.lock:
+            if not (answer := self._answers.get(request.id)):
+                return
+            is_through = is_through or self._is_through(request, answer)
+            is_missing = (
+                answer.chat
+                and answer.text
+                and not answer.chat.has_seen(self._witness, answer.text, answer.at)
+            )
+            if is_missing and answer.chat and (not is_through or self._witness.failed_at > answer.at):
+                text = hermes.redacted(answer.chat.without_files(answer.text))
+                answer.stored = answer.stored or Post(
+                    ANSWER + uuid.uuid4().hex, request.id, text, answer.at, tried_at=answer.at
+                )
+                if not is_through:
+                    request.write(posts.save, answer.stored)
+                    return
+                self.take_up(request, answer.stored)
+                answer.chat.release_hermes_from_answer(answer.at)
+            elif answer.stored:
+                request.write(posts.delete, answer.stored.id)
+            del self._answers[request.id]
+
+    def _is_through(self, request: LiveRequest, answer: _Answer) -> bool:
+        has_next_turn = any(each.began_at > answer.at for each in request.own_members)
+        return has_next_turn or not (request.is_at_work or (answer.chat and answer.chat.is_busy))

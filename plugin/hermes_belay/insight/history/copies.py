@@ -9,7 +9,7 @@ people repeat themselves.
 from collections.abc import Hashable
 from dataclasses import replace
 
-from . import markers
+from ... import markers
 from .entries import Entry
 
 _COMPARED_ARGUMENT_CHARS = 60  # compression shortens long arguments, and spaces them differently

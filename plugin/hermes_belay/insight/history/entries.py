@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from . import markers
+from ... import markers
 
 # Tool results are most of the file, and are fetched only for the turns that need them.
 QUERY = """

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ... import markers
 from ...policy.calls import CHECKPOINT, read_call
 from ...policy.cost import UNPRICED, Cost
 from ...policy.emptiness import Outcome
@@ -14,7 +15,6 @@ from ...policy.pruning import was_pruned
 from ...policy.results import read_result
 from ...policy.saved_state import Choice
 from ..figures import ENDED, UNFINISHED, SeenCall, Turn, read_steps
-from . import markers
 from .entries import Entry
 from .sessions import Session
 from .usage import Usage

@@ -1,12 +1,12 @@
-"""One rule a file. A new one is found by itself."""
+"""A new rule is one file, and is found by itself."""
 
 from ...discovery import subclasses_in
 from .base import Rule, Stop
 from .batching import Batching
+from .budgets import RequestBudget
 from .checkpoint import CheckpointDue
 from .dead_end import DeadEnd
 from .no_progress import NoProgress
-from .request_budget import RequestBudget
 from .reserve import Reserve
 
 IN_ORDER_OF_PRIORITY: tuple[type[Rule], ...] = tuple(

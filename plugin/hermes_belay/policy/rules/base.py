@@ -61,10 +61,10 @@ class Rule:
     def _if_deliberate(self, tense: str) -> str:
         if not (self.turn.has_tools and self.turn.reopenings_left and self.can_be_answered()):
             return ""
-        return (
-            f' If the repetition {tense} deliberate, a checkpoint ("finish") whose remaining lists or counts '
-            f"the calls still to make {'allows' if tense == 'is' else 'would allow'} them."
-        )
+        listing = "with each call still to make in remaining"
+        if tense == "is":
+            return f' If you mean to repeat it, first call checkpoint ("finish"), {listing}.'
+        return f' To repeat it on purpose, a checkpoint ("finish") had to come first, {listing}.'
 
     def start_afresh(self) -> None:
         """The rule ended the turn, but the mode let it go on."""

@@ -1,14 +1,17 @@
 """The belay plugin does its job on this build."""
 
+import signal
+import threading
 from itertools import pairwise
 
 import pytest
 
-from belay_regression.incidents import deleted_message, silent_drift
+from belay_regression.incidents import MILESTONE, deleted_message, silent_drift
 from belay_regression.model import ApiMode, Purpose, Reply, comment, provider_config, say, together, use
 from belay_regression.sandbox import Bot
 
 _CLAUDE = "claude-opus-5-5"
+_FIRST = f"{MILESTONE} *1*"
 _LINKS = (
     "https://git.example.test/a/b/-/merge_requests/7",
     "https://app.example.test/#/orders/3",
@@ -108,19 +111,44 @@ def test_a_deliverable_beside_a_yield_arrives_once(bot: Bot, hidden_by: str) -> 
 
 def test_a_rate_limited_milestone_arrives(bot: Bot) -> None:
     """It is posted once, after the wait that Slack asked for, and before the next phase's answer."""
-    bot.slack.rate_limit("chat.postMessage", seconds=2, containing="Milestone 1")
+    bot.slack.rate_limit("chat.postMessage", seconds=2, containing=_FIRST)
     calls_before = len(bot.slack.calls)
     thread = bot.mention("Work.", [_yield(), say("Built.")])
     thread.wait_for("Built.")
-    assert [post.text.splitlines()[0] for post in thread.posts] == ["*Milestone 1*", "Built."]
-    attempts = [call for call in bot.slack.calls[calls_before:] if "Milestone 1" in str(call.arguments)]
+    assert [post.text.splitlines()[0] for post in thread.posts] == [_FIRST, "Built."]
+    attempts = [call for call in bot.slack.calls[calls_before:] if _FIRST in str(call.arguments)]
     assert [call.error for call in attempts] == ["ratelimited", None]
 
 
 def test_links_arrive_whole(bot: Bot) -> None:
     """A milestone keeps its links as the model wrote them, and still pings nobody."""
     thread = bot.mention("Work.", [_yield(*_LINKS, "<!channel>"), say("Built.")])
-    lines = thread.wait_for("Milestone 1").text.splitlines()
+    lines = thread.wait_for(_FIRST).text.splitlines()
     assert [link for link in _LINKS if f"• {link}" not in lines] == []
     assert "<!channel>" not in thread.text
     thread.wait_for("Built.")
+
+
+def test_a_promise_is_sent_on(bot: Bot) -> None:
+    """A model that only says that it will look is told to go on, once, and then gives its answer."""
+    release, verdicts = threading.Event(), iter(["GOES_ON", "DONE"])
+    script = [say("Let me look.").after(release), use("find_chapter", query="A"), say("It is in chapter A.")]
+    thread = bot.mention("Where is it?", script)
+    thread.model.side_answers[Purpose.VERDICT] = lambda _: say(next(verdicts))
+    release.set()
+    thread.wait_for("It is in chapter A.")
+    bot.wait_until(lambda: len(thread.model.calls_for(Purpose.VERDICT)) == 2, "the second verdict")
+    assert [post.text for post in thread.posts] == ["Let me look.", "It is in chapter A."]
+    assert "grants no approval" in thread.model.steps[1].user_text
+
+
+def test_a_stop_holds_across_a_crash(bot: Bot) -> None:
+    """Hermes resumes every recent thread after a crash. One that a person stopped gets no model call."""
+    thread = bot.mention("Deploy.", [say("Deploying.").after(threading.Event()), say("Deployed.")])
+    thread.wait_for_step(1)
+    thread.reply("!stop")
+    thread.wait_idle()
+    posts = len(thread.posts)
+    bot.restart(signal.SIGKILL)
+    bot.wait_idle()
+    assert (len(thread.model.steps), len(thread.posts)) == (1, posts)

@@ -1,18 +1,12 @@
-"""Work that no hook calls for: deadlines, silent exits, recovery after a restart, and retention."""
+"""Work that no hook calls for: deadlines, silent exits, writes that are behind, and retention."""
 
-import sys
 import time
 
-from ..policy.outcome import ExitReason, RequestStatus
 from ..policy.situation import Surface
-from ..settings import Mode
-from ..store import continuations, days, posts, requests, retention, turns
-from ..store.continuations import State
-from ..wording import to_people
-from . import continuation, hermes, private, replies, thread_keys, turn_end
+from ..store import days, retention, turns
+from . import hermes, private, replies, turn_end, upkeep
 from .money import charging
 from .runtime import Runtime
-from .thread.chat import Chat
 from .turn import Turn
 
 _TICK_SECONDS = 1.0
@@ -21,15 +15,14 @@ _SIDE_CALL_SECONDS = 3.0  # each look opens Hermes's database, which costs as mu
 _GRACE_SECONDS = 10.0
 _HOUSEKEEPING_SECONDS = 3600.0
 _PAUSE_SECONDS = 0.05
-_BOOT_SECONDS = 600
 _DAY_SECONDS = 86_400
 
 
 def start(runtime: Runtime) -> None:
     runtime.in_background("watchdog", lambda: _watch(runtime))
-    if "gateway" in sys.argv or "gateway.run" in sys.modules or "gateway" in sys.argv[0]:
-        runtime.in_background("recovery", lambda: _recover(runtime))
-        runtime.in_background("hold", lambda: runtime.hold.watch(runtime.started_at + _BOOT_SECONDS))
+    runtime.in_background("upkeep", upkeep.Upkeep(runtime).run)
+    if upkeep.is_gateway():
+        runtime.in_background("hold", lambda: runtime.hold.watch(runtime.started_at + upkeep.BOOT_SECONDS))
 
 
 def on_exit(runtime: Runtime) -> None:
@@ -112,47 +105,3 @@ def _keep_house(runtime: Runtime) -> None:
     store.attempt(retention.forget_dead_processes, store.root_home, before)
     while store.attempt(retention.prune, store.root_home, hermes.profile(), before):
         time.sleep(_PAUSE_SECONDS)  # lets turns use the store
-
-
-def _recover(runtime: Runtime) -> None:
-    """A gateway that has started takes up what the one before left unfinished."""
-    while not ((runner := private.gateway()) and private.is_serving(runner)):
-        if private.probes.get("gateway") or (not runner and time.time() > runtime.started_at + _BOOT_SECONDS):
-            return
-        time.sleep(2 * _PAUSE_SECONDS)
-    runtime.announce()
-    store, profile = runtime.store, hermes.profile()
-    while store.trouble:  # the watchdog sees when it is back
-        time.sleep(_TICK_SECONDS)
-    thread_keys.follow(runtime)
-    for post in store.attempt(posts.owed_by, profile, runtime.started_at) or ():
-        if request := runtime.requests.find(post.request_id):
-            runtime.outbox.send(request, post)
-    _keep_house(runtime)
-    for intent in store.attempt(continuations.live_in, profile) or ():
-        if intent.state != State.ASKED and (request := runtime.requests.find(intent.request_id)):
-            continuation.schedule_phase(runtime, request, intent.nonce)
-    unsettled = (
-        "profile = ? AND (shown IN ('running', 'waiting') OR (status = 'running' AND message_ts > ''))"
-    )
-    for row in store.attempt(requests.where, unsettled, profile) or ():
-        runtime.board.take_mark(runtime.requests.of(row))
-    cut_off = "profile = ? AND status = ? AND origin IS NOT NULL AND started_at < ?"
-    for row in store.attempt(requests.where, cut_off, profile, "running", runtime.started_at) or ():
-        with runtime.guard("recovery"):
-            _tell_if_abandoned(runtime, row)
-
-
-def _tell_if_abandoned(runtime: Runtime, row: requests.RequestRow) -> None:
-    """After a crash Hermes resumes only the threads that were written to in its last two minutes."""
-    request, chat = runtime.requests.of(row), Chat.of(row)
-    goes_on = runtime.store.attempt(continuations.due_in, row.id) or (chat and not chat.is_idle)
-    with request.lock:
-        if goes_on or request.members or request.row.status != RequestStatus.RUNNING:
-            return
-        request.interrupt()
-        request.explain(ExitReason.KILLED)
-        request.sync()
-    is_current = runtime.requests.latest(row) is request and time.time() - row.updated_at < _DAY_SECONDS
-    if chat and is_current and runtime.configured().on(row.platform).mode == Mode.ENFORCE:
-        runtime.post(request, to_people.RESTARTED)
