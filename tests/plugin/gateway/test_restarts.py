@@ -102,7 +102,9 @@ def test_a_crash_changes_no_outcome(bot, hermes, release):
     ]
 
 
-def test_work_that_hermes_resumes_after_a_shutdown_gets_its_tick(bot, release):
+def test_work_that_hermes_resumes_after_a_shutdown_gets_its_tick(sandbox, release):
+    sandbox.home.configure({"agent": {"restart_drain_timeout": 0}})
+    bot = sandbox.start()
     bot.slack.scopes.add("reactions:write")
     thread = bot.mention("Work.", [work(), work().after(release), say("Finished.")])
     thread.wait_for_step(2)

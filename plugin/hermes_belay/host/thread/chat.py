@@ -112,6 +112,16 @@ class Chat:
         """It raises NotSent if another attempt may succeed."""
         if not self.adapter:  # it is reconnecting, or the gateway is going down
             raise NotSent(may_have_arrived=False)
+        try:
+            self._deliver(post)
+        except NotSent:
+            raise
+        except Exception as error:
+            if self.adapter and not private.is_shutting_down(self.runner):
+                raise
+            raise NotSent from error  # the same has happened meanwhile
+
+    def _deliver(self, post: Post) -> None:
         if client := self.slack_client:
             self._deliver_to_slack(client, post)
         elif not post.replaces:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ...store import posts
 from ...store.posts import ANSWER, Post
-from .. import hermes
+from .. import hermes, private
 from ..request import Agenda, LiveRequest
 from .chat import Chat, NotSent, Witness
 
@@ -76,6 +76,8 @@ class Outbox:
         try:
             if time.time() > post.created_at + _GIVE_UP_SECONDS:
                 raise TimeoutError(f"a post for request {request.id} could not be sent for a day")
+            if not private.gateway():
+                raise NotSent(may_have_arrived=False)
             if not (chat := Chat.of(request.row)):
                 raise LookupError(f"the gateway does not know the thread of request {request.id}")
             request.write(posts.save, tried)  # after a crash, the next process then looks before it sends
