@@ -51,6 +51,6 @@ def show_applied(applied: Applied) -> None:
     for commit in applied.commits:
         say(f"Applied as {commit}", "green")
     if applied.commits:
-        say("Next: `hermes gateway restart`; a running gateway still has the old code.")
+        say("Next: `hermes-belay gate`, then `hermes gateway restart`; a running gateway has the old code.")
     else:
         say("Nothing was changed.")
