@@ -7,6 +7,7 @@ from typing import Any
 
 from belay_upgrade import carry as carrying
 from belay_upgrade.errors import BadInput, NeedsOperator, cause_and_way_out
+from belay_upgrade.git import GitFailed
 from belay_upgrade.install import Profile, find_profiles, running_gateway
 from belay_upgrade.install.discovery import checkout_in
 from belay_upgrade.install.lock import is_changing
@@ -61,18 +62,21 @@ def status_of(home: Path) -> dict[str, Any]:
         "failure": journal.failure if journal else None,
         "obstacle": obstacle,
         "drift": drift(home),
-        "missing_commits": [] if upgrades.unfinished else _missing_commits(checkout),
-        "left_in_stashes": left_stashes(checkout) if checkout else [],
+        **_left_by_updates(None if upgrades.unfinished else checkout),
         "gateways": [asdict(gateway) for gateway in gateways],
         "next": _WAIT if under_way else _next(state, obstacle),
     }
 
 
-def _missing_commits(checkout: Path | None) -> list[dict[str, str]]:
-    with suppress(BadInput):  # the checkout may be half way through a switch
-        found = missing(checkout) if checkout else []
-        return [{"sha": commit.sha, "subject": commit.subject} for commit in found]
-    return []
+def _left_by_updates(checkout: Path | None) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {"missing_commits": [], "left_in_stashes": []}
+    if checkout:
+        with suppress(BadInput, GitFailed):  # the rest of the status is needed most when git is broken
+            found["missing_commits"] = [
+                {"sha": each.sha, "subject": each.subject} for each in missing(checkout)
+            ]
+            found["left_in_stashes"] = left_stashes(checkout)
+    return found
 
 
 def _next(state: str, obstacle: str | None) -> str:

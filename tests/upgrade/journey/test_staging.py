@@ -73,6 +73,11 @@ def test_a_run_goes_on_from_each_stop(upstream, tmp_path, monkeypatch):
         world.git("commit", "--all", "--message", "Mark our build")
         file.write_text("stashed")
         world.git("stash", "push", "--message", "hermes-update-autostash-20260701-101010")
+        world.git("checkout", "-b", "aside")
+        (world.checkout / "gateway/picked.py").touch()
+        world.git("add", "gateway/picked.py")
+        world.git("commit", "--message", "A later fix")
+        world.git("checkout", "main")
         (packages / "ours.py").write_text("MARK = 1\n")
         world.bot.configure({"delegation": {"max_async_children": 1}})
         run = ("run", "--to", NEW, "--yes")
@@ -83,7 +88,7 @@ def test_a_run_goes_on_from_each_stop(upstream, tmp_path, monkeypatch):
         with (world.stage.clone / VERSION_FILE).open("a") as resolved:
             resolved.write('__release_date__ = "ours"\n')
 
-        stopped = world.look(*run)
+        stopped = world.look("continue", "--pick", "aside")
         assert (stopped.code, stopped.json["state"], world.status["state"], played) == (1, "loss", "loss", [])
         assert "--accept-loss delegation.max_async_children" in world.upgrade("cutover", *BRISKLY).err
         failed = world.look("continue", "--accept-loss", "delegation")
@@ -109,6 +114,7 @@ def test_a_run_goes_on_from_each_stop(upstream, tmp_path, monkeypatch):
         assert (done.code, len(played), world.journal.patience.soak_seconds) == (0, 2, 7), done.err
         assert "".join(f"  {line}\n" for line in screen) in done.err
         assert (packages / "ours.py").read_text() == "MARK = 2\n"
+        assert world.git("log", "-2", "--format=%s").splitlines() == ["A later fix", "Mark our build"]
         assert succeeded(world.look(*run), "live")["notes"] == ["The upgrade is live already."]
 
         world.rollback()

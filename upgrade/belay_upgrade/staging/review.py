@@ -37,8 +37,8 @@ def left_stashes(checkout: Path) -> list[str]:
     """`hermes update` stashes uncommitted edits, and leaves them there if they do not apply afterwards."""
     stashes = Git(checkout).answer("stash", "list", "--format=%gd %gs").splitlines()
     return [
-        f"An earlier `hermes update` left edits in {name}. They are not in the running bot, and are not "
-        f"carried; `git stash show -p {name}` in the checkout shows them."
+        f"An earlier `hermes update` left edits in {name}. A stash is not carried; "
+        f"`git stash show -p {name}` in the checkout shows them."
         for name in (line.split()[0] for line in stashes if _UPDATE_STASH in line)
     ]
 
