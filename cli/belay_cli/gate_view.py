@@ -39,16 +39,9 @@ def waiver_example(verdict: "Verdict") -> str:
 
 
 def show(verdict: "Verdict", *, verbose: bool = False) -> None:
-    from belay_regression.gate.reports import HEADERS, row, suspects
+    from belay_regression.gate.reports import HEADERS, row
 
-    for result in verdict.blocking[:_MOST_DETAILS]:
-        output.say(f"===== {result.name} =====", "bold red")
-        output.say(result.scenario.summary)
-        output.say(result.candidate.detail)
-        for line in suspects(result):
-            output.say(line, "yellow")
-    if more := verdict.blocking[_MOST_DETAILS:]:
-        output.say(f"{len(more)} more block. To see one, add `--only {more[0].name}`; --json has them all.")
+    _show_failures(verdict)
     if listed := [each for each in verdict.scenarios if verbose or each.is_notable]:
         rows = [[Text(output.printable(cell), _style(each)) for cell in row(each)] for each in listed]
         output.print_table(HEADERS, rows)
@@ -64,6 +57,25 @@ def show(verdict: "Verdict", *, verbose: bool = False) -> None:
         output.say(f"Left out: {reason}.")
     show_commits(verdict.commits)
     output.say(verdict.headline, "bold green" if verdict.passed else "bold red")
+
+
+def show_what_blocks(verdict: "Verdict") -> None:
+    _show_failures(verdict)
+    show_commits([each for each in verdict.commits if each.blocking])
+    output.say(verdict.headline, "bold red")
+
+
+def _show_failures(verdict: "Verdict") -> None:
+    from belay_regression.gate.reports import suspects
+
+    for result in verdict.blocking[:_MOST_DETAILS]:
+        output.say(f"===== {result.name} =====", "bold red")
+        output.say(result.scenario.summary)
+        output.say(result.candidate.detail)
+        for line in suspects(result):
+            output.say(line, "yellow")
+    if more := verdict.blocking[_MOST_DETAILS:]:
+        output.say(f"{len(more)} more block. `gate --only {more[0].name}` shows one, and --json all.")
 
 
 def show_commits(findings: Sequence["Finding"]) -> None:

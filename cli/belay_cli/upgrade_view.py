@@ -67,8 +67,10 @@ def report_gate(
         "gate": verdict.to_json(),
         "commits": with_evidence(earlier["commits"], verdict.commits),
     }
-    if not as_json and (verbose or not verdict.passed):
-        gate_view.show(verdict, verbose=verbose)
+    if verbose and not as_json:
+        gate_view.show(verdict, verbose=True)
+    elif not (as_json or verdict.passed):
+        gate_view.show_what_blocks(verdict)
     if not verdict.passed:
         raise NeedsOperator(
             f"the stage failed the gate, and production is untouched; commit a fix in {earlier['clone']} and "
