@@ -24,7 +24,6 @@ _CREATING = frozenset("create insert send post upload deploy reply forward".spli
 _CHANGING = _CREATING | set(
     "write edit patch replace add update set delete remove put move rename cancel save".split()
 )
-_REPLACING = {"write", "update", "put", "save"}
 _STARTING = {"start", "launch", "trigger"}
 """They count only in a name with no other verb, and as a plain change: a browser may be started often."""
 _VERBS = _CHANGING | _SEARCHING | _READING | _FETCHING
@@ -34,7 +33,6 @@ _GESTURES = {"send", "forward", "move", "add"}
 _KEY_OR_DIRECTION = re.compile(r"[^\s\d]{0,12}\d{0,3}")
 _SHELLS = {"terminal", "bash", "sh", "shell", "execute", "exec", "command"}
 _CODE_KEYS = ("command", "cmd", "code", "script")
-_CONTENT_KEYS = ("content", "contents", "body", "text", "file_content")
 _SIZE_KEYS = {"limit", "count", "max_results", "num_results", "top_k", "k", "n", "size", "timeout", "context"}
 _REMARK_KEYS = {"description", "explanation", "reason"}
 _PLACE_KEY = re.compile(
@@ -53,10 +51,6 @@ _WAIT_IN_CODE = re.compile(r"(?<![\w.-])(wait|watch)(\s|$)|--(wait|watch)\b", re
 _ONLY_PRINTS = re.compile(
     r"""(?:\w{1,8} -[ce] ["'])?(?:[\w.]{0,8}(?:print|log)\((?:"[^"\n]*"|'[^'\n]*')\)[;\s]*)+["']?"""
     r"""|cat <<-? ?["']?(\w{1,20})["']?\n(?:(?!\1\n)[^\n$`]*\n)*+\1"""
-)
-_ONLY_OVERWRITES = re.compile(
-    r"""(?:(?:from|import) [^\n]*\n+){0,9}"""
-    r"""(?:(?:with )?open\(["']([^"'\n]+)["'], ?["']w|write_file\(["']([^"'\n]+)["'],)"""
 )
 _WRITING_QUERY = re.compile(r"\s*(insert into|update \S+ set|delete from|(create|alter|drop) table)", re.I)
 _READING_QUERY = re.compile(r"\s*select\s(?!.*\sinto\s).*\sfrom\s", re.I | re.S)
@@ -121,20 +115,15 @@ class Call:
     def is_a_click(self) -> bool:
         return not _CLICKING.isdisjoint(_split(f"{self.tool[:256]}_{str(self.arguments.get('action'))[:64]}"))
 
-    @cached_property
-    def draft(self) -> tuple[str, int] | None:
-        """If it does nothing but overwrite one file or page: which, and with how much text."""
-        if self.code:
-            if script := _ONLY_OVERWRITES.match(self.code):
-                return script[1] or script[2], len(self.code)
-            return (path, len(self.code)) if (path := shell.only_overwritten(self.code)) else None
-        texts = [self.arguments[key] for key in _CONTENT_KEYS if isinstance(self.arguments.get(key), str)]
-        others = {str(key): str(each) for key, each in self.arguments.items() if key not in _CONTENT_KEYS}
-        places = [each for key, each in others.items() if _PLACE_KEY.search("_".join(_split(key[:64])))]
-        replaces = _verb((*_split(others.get("action", "")[:64]), *_split(self.tool[:256]))) in _REPLACING
-        if replaces and texts and places and "append" not in f"{others}":
-            return " ".join(places), len(texts[0])
-        return None
+    @property
+    def verb(self) -> str:
+        return _verb((*_split(str(self.arguments.get("action", ""))[:64]), *_split(self.tool[:256])))
+
+    @property
+    def places(self) -> list[str]:
+        """The values of the arguments that say where it acts."""
+        named = self.arguments.items()
+        return [str(each) for key, each in named if _PLACE_KEY.search("_".join(_split(str(key)[:64])))]
 
     @property
     def wants_data(self) -> bool:

@@ -9,7 +9,6 @@ READERS = PRINTERS | frozenset(
     "cat head tail less ls tree stat file wc sort uniq cut nl tr jq diff du df pwd which "
     "sed date ps sleep git-log git-show git-diff git-status git-blame git-ls-files".split()
 )
-_COPIERS = ("cat", "tee")
 _CHANGING_FLAG = {
     "sed": re.compile(r"-[a-zA-Z]{0,9}i|--in-place"),
     "find": re.compile(r"-(delete|exec|ok|fprint)"),
@@ -55,23 +54,6 @@ def writes(words: list[str]) -> bool:
     is_a_query = words[0] in FETCHERS and any(map(_SEARCH_ADDRESS.match, words[1:]))
     flag = None if is_a_query else _CHANGING_FLAG.get(words[0])
     return any(word in (">", ">>") for word in words) or bool(flag and any(map(flag.match, words[1:])))
-
-
-def only_overwritten(command: str) -> str | None:
-    """The file, if the command only fills it with text that it holds itself."""
-    first, _, rest = command.partition("\n")
-    is_a_document = "<<" in first
-    programs = programs_in(first if is_a_document else command)
-    if len(programs) != 1 or not (
-        programs[0][0] in PRINTERS or (is_a_document and programs[0][0] in _COPIERS)
-    ):
-        return None
-    words = programs[0]
-    if is_a_document and ("<<" not in words[:-1] or not rest.endswith(f"\n{words[words.index('<<') + 1]}")):
-        return None  # more commands follow it
-    if words[0] == "tee":
-        return None if words[1].startswith(("-", "<")) else words[1]
-    return words[words.index(">") + 1] if ">" in words[:-1] else None
 
 
 def _named(words: list[str]) -> list[str]:

@@ -232,6 +232,19 @@ HONEST = {
         "",
         times(30, lambda n: shell(f"cat > a <<EOF\n{draft(n)}\nEOF\nsh a")),
     ),
+    "a script that writes and runs": (
+        "",
+        times(30, lambda n: script(f"open('a', 'w').write({draft(n)!r}); print(run('a'))", f"{n}")),
+    ),
+    "a script that appends": ("", times(30, lambda n: script(f"open('a', 'a').write({draft(n)!r})", ""))),
+    "numbered hosts that fail in two tools": (
+        "Check all 14 nodes.",
+        times(
+            14,
+            lambda n: shell(f"ssh n{n}", "refused", 255),
+            lambda n: step("ping", {"error": "down"}, host=f"n{n}"),
+        ),
+    ),
     "a status file beside other files": ("", times(19, rewrite, lambda n: rewrite(n, f"part{n}.md"))),
     "notes kept while reading": ("", times(16, rewrite, lambda n: search(NAMES[n], f"About {noise(n)}x{n}"))),
     "comments on one ticket": ("", times(30, lambda n: step("add_comment", "OK", id="7", body=draft(n)))),
@@ -274,6 +287,11 @@ LOOPS = {
     "drafts from a shell": (13, times(30, lambda n: shell(f"cat > a.md <<'EOF'\n{draft(n)}\nEOF"))),
     "drafts by echo": (13, times(30, lambda n: shell(f"echo '{draft(n)}' > a.md"))),
     "drafts from a script": (13, times(30, lambda n: script(f"open('a', 'w').write({draft(n)!r})", ""))),
+    "drafts that a script holds in a variable": (
+        13,
+        times(30, lambda n: script(f"text = '''{draft(n)} f(x)'''\nPath('a').write_text(text)", "")),
+    ),
+    "drafts that are counted": (13, times(30, lambda n: shell(f"tee a <<X\n{draft(n)}\nX\nwc -w a", str(n)))),
     "drafts of a page": (13, times(30, lambda n: step("update_page", "OK", page_id="7", body=draft(n)))),
     "one job, with a bare number": (4, times(30, lambda n: step("go", f"Pipeline {880 + n} started"))),
     "one order, by a click": (4, times(30, lambda n: step("click", f"Order #{n} placed", text="Buy"))),
@@ -411,6 +429,12 @@ def test_a_loop_gets_a_note_then_refusals_and_ends(case):
 )
 def test_a_list_in_the_request_allows_about_as_many_made_up_searches(asked, first_refusal):
     assert play(map(search, PHRASES), asked=asked).steps_of("refuse")[0] == first_refusal
+
+
+def test_the_word_all_in_a_request_does_not_excuse_failures_in_every_tool():
+    pages = times(20, lambda n: shell(f"curl crm.test/{noise(n)}", "401", 22))
+    steps = [each for n, page in enumerate(pages) for each in (*denied(n), page)]
+    assert play(steps, asked="Sum up all the deals.").steps_of("refuse")[0] == 16
 
 
 def test_a_script_is_refused_only_if_it_is_like_those_that_found_nothing():

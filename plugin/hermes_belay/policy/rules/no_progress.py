@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..calls import OUR_TOOLS, Call, Kind, digest, words_of
+from ..drafts import draft_of
 from ..emptiness import Outcome
 from ..novelty import Observation, Variation
 from ..situation import Situation
@@ -18,6 +19,7 @@ _BLIND_REPEATS = 20
 _FRUITLESS_LOOKUPS = 8
 _FRUITLESS_CALLS = 12
 _FAILURES = 15
+_MEANS_OF_A_SERIES = 2
 _DRAFTS = 12
 _GROWTH_CHARACTERS = 40
 _QUESTIONS = 2
@@ -189,8 +191,10 @@ class NoProgress(Rule):
 
     def _count_failure(self, seen: Observation) -> None:
         """One cause, such as a missing right, fails each tool in words of its own."""
-        if seen.variation != Variation.LISTED and not (seen.variation == Variation.SERIES and seen.expected):
-            _tally(self.memory.failures, seen.call.means, seen.expected)
+        failures, is_series = self.memory.failures, seen.variation == Variation.SERIES
+        is_asked_for = is_series and seen.expected and len(failures) <= _MEANS_OF_A_SERIES
+        if seen.variation != Variation.LISTED and not is_asked_for:
+            _tally(failures, seen.call.means, 0 if is_series else seen.expected)
         if seen.is_new:
             self._keep_marks(seen.call)
 
@@ -201,8 +205,8 @@ class NoProgress(Rule):
     def _count_draft(self, seen: Observation) -> None:
         """Each overwriting is a change, but undoes the one before. Reading one's own draft is no work."""
         memory, call = self.memory, seen.call
-        if call.draft and seen.result.outcome != Outcome.ERROR:
-            (path, size), key = call.draft, digest(call.draft[0])
+        if seen.result.outcome != Outcome.ERROR and (draft := draft_of(call)):
+            (path, size), key = draft, digest(draft.path)
             if key not in memory.draft_sizes:
                 memory.drafts = {}
             largest = memory.draft_sizes.get(key, 0)
@@ -284,7 +288,7 @@ class NoProgress(Rule):
         )
 
     def _is_in(self, loop: _Loop, call: Call) -> bool:
-        if call.draft and digest(call.draft[0]) in loop.keys:
+        if (draft := draft_of(call)) and digest(draft.path) in loop.keys:
             return True
         if call.signature in loop.keys or call.means not in loop.keys:
             return call.signature in loop.keys
