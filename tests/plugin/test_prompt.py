@@ -85,10 +85,10 @@ def test_the_review_sends_what_the_turn_sent():
     assert sent(prompt.for_review(), CHAT, history) == sent(prompt, CHAT, history, "")
 
 
-def noted_turn():
+def noted_turn(model="claude-opus-5-5"):
     prompt = steering()
-    sent(prompt, CHAT, [ASKED], "")
-    sent(prompt, CHAT, [ASKED, *chat_step(1)], "A note.")
+    sent(prompt, CHAT, [ASKED], "", model)
+    sent(prompt, CHAT, [ASKED, *chat_step(1)], "A note.", model)
     return prompt
 
 
@@ -103,7 +103,7 @@ def noted_turn():
     ids=["bound", "unbound", "never answered", "rewritten"],
 )
 def test_a_later_turn_keeps_a_note_only_for_the_reasoning_after_it(model, history, has_note, has_thinking):
-    messages = str(sent(steering(after=noted_turn()), CHAT, history, "", model))
+    messages = str(sent(steering(after=noted_turn(model)), CHAT, history, "", model))
     assert ("A note." in messages, "signature" in messages) == (has_note, has_thinking)
 
 
@@ -112,3 +112,10 @@ def test_another_rule_voids_earlier_thinking():
     prompt.keep_rule("A rule.")
     messages = str(sent(prompt, CHAT, [ASKED, *chat_step(1), *chat_step(2), ASKED], ""))
     assert ("A note." in messages, "signature" in messages) == (False, False)
+
+
+def test_another_system_prompt_from_hermes_voids_earlier_thinking():
+    earlier = steering()
+    sent(earlier, CHAT, [{"role": "system", "content": "One."}, ASKED], "")
+    history = [{"role": "system", "content": "Another."}, ASKED, *chat_step(1), ASKED]
+    assert "signature" not in str(sent(steering(after=earlier), CHAT, history, ""))

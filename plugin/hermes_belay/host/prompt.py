@@ -41,6 +41,7 @@ class Prompt:
         self._prefix_has_changed = prefix_has_changed
         self._earlier = after
         self._length = 0
+        self._head: object = None
         self._state_is_due = shows_state
         self._rule = ""
         self._note = ""
@@ -72,6 +73,7 @@ class Prompt:
         if self._earlier:
             self._follow(self._earlier, mode, request)
         self._earlier, self._length = None, len(request[mode.transcript_key])
+        self._head = mode.head(request)
         if not self._observes:
             self._place(mode, request, state)
         if self._prefix_has_changed:
@@ -95,7 +97,12 @@ class Prompt:
     def _follow(self, earlier: "Prompt", mode: ApiMode, request: Request) -> None:
         transcript = request[mode.transcript_key]
         is_alike = self._observes == earlier._observes and (self._observes or self._rule == earlier._rule)
-        if not (is_alike and earlier._length) or earlier._was_compressed or self._was_compressed:
+        # Hermes builds its system prompt anew for each turn, and not always alike.
+        if (
+            not (is_alike and earlier._head == mode.head(request))
+            or earlier._was_compressed
+            or self._was_compressed
+        ):
             self._prefix_has_changed = True
             return
         # One that the model never answered, as after an interrupt, has no reasoning bound to it.

@@ -60,6 +60,13 @@ class ApiMode(ABC):
         """`edit` is applied to what will really be sent."""
         return edit(request)
 
+    def head(self, request: Request) -> object:
+        """All that stands before the conversation."""
+        first = [
+            each for each in request[self.transcript_key][:1] if each.get("role") in ("system", "developer")
+        ]
+        return first, [request.get(key) for key in ("model", "system", "instructions", "tools")]
+
     def anchor(self, request: Request, position: int) -> object:
         """The value names the message before `position`. It stays the same if Hermes only trims its text."""
         message: Mapping[str, Any] = next(iter(request[self.transcript_key][position - 1 : position]), {})
