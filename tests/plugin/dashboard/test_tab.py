@@ -58,7 +58,7 @@ def test_a_real_gateway_feeds_an_open_tab(page, sandbox, web_ui):
                 outcome
             )
         page.get_by_role("link", name="Find the message with our site's address.").click()
-        expect(page.locator(".detail .outcome")).to_contain_text("not found The model reported")
+        expect(page.locator(".detail .outcome")).to_contain_text("not found What it searched for")
         expect(page.locator(".detail > dl li", has_text="with search_slack")).to_have_count(2)
         page.locator("#attention .request", has_text="Deploy").click()
         expect(page.locator(".detail > dl")).to_contain_text("Staging or production?")
