@@ -39,10 +39,10 @@ def _schema(name: str, description: str, required: list[str], **properties: obje
 SCHEMAS = {
     CHECKPOINT: _schema(
         CHECKPOINT,
-        "Save where long work stands. Call it only when a [belay] note asks, or for a result that people can "
-        "use now while much work remains. finish: keep working. yield: post done, evidence and the next "
-        "remaining item, then go on in a new turn, or wait if there is a question. delegate: give next_step "
-        "to a worker. done and evidence (links) take only what is new. Write in the user's language.",
+        "Save the state of long work, only when a [belay] note asks, or for a result that people can use now "
+        "while much work remains. finish: keep working. yield: post done, evidence and the next remaining "
+        "item, then go on, or wait if there is a question. delegate: give next_step to a worker. done and "
+        "evidence (links) take only what is new. Write in the user's language.",
         ["decision", "done", "remaining"],
         decision=_TEXT | {"enum": [choice.value for choice in Choice]},
         done=_TEXTS,
@@ -53,7 +53,7 @@ SCHEMAS = {
     ),
     REPORT_NOT_FOUND: _schema(
         REPORT_NOT_FOUND,
-        "Close a search that keeps finding nothing, when a [belay] note suggests it. It posts nothing.",
+        "Close a fruitless search when a [belay] note suggests it. It posts nothing.",
         ["attempts"],
         attempts=_TEXTS,
         looking_for=_TEXT,
