@@ -71,9 +71,8 @@ def _gate(stage: Stage) -> Iterator[str]:
         yield verdict.headline
         yield from (f"{result.name} blocks." for result in verdict.blocking)
         yield from (f"{name} is waived: {why}" for name, why in verdict.waivers.items())
-        failing = [each.name for each in verdict.scenarios if not (each.candidate.passed or each.required)]
-        if failing:
-            yield f"No worse than today, and still failing: {some(failing, 3)}."
+        failing = [each for each in verdict.scenarios if not (each.candidate.passed or each.required)]
+        yield from _listed("Failing, and no worse than today", (each.name for each in failing))
 
 
 def settings_in(rehearsals: Mapping[str, Rehearsal]) -> Iterator[str]:
