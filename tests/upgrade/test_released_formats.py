@@ -54,7 +54,7 @@ def test_the_steps_that_a_journal_may_name():
     forward = "prepare copy_databases snapshot switch_code switch_environment edit_config rekey_threads soak"
     back = "restore_environment restore_code restore_config restore_threads restore_service"
     for plan, names in ((CUTOVER, forward), (ROLLBACK, back)):
-        assert {step.__name__ for step in plan} >= set(f"{names} wait_for_idle stop start verify".split())
+        assert set(plan) >= set(f"{names} wait_for_idle stop start verify".split())
 
 
 def test_a_carry():

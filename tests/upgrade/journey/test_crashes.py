@@ -8,7 +8,7 @@ from belay_regression.sandbox import Bot
 from belay_upgrade.demo.scratch_install import NEW, OLD
 from belay_upgrade.switch.steps import CUTOVER, ROLLBACK
 
-CUTOVER_STEPS, ROLLBACK_STEPS = ([step.__name__ for step in plan] for plan in (CUTOVER, ROLLBACK))
+CUTOVER_STEPS, ROLLBACK_STEPS = ([*map(str, plan)] for plan in (CUTOVER, ROLLBACK))
 
 
 def kill(world, arguments, state, step, moment):
@@ -85,5 +85,34 @@ def test_a_killed_rollback_can_be_begun_again(world):
     world.rollback()
 
     world.assert_runs(OLD)
+    assert world.config.read_text() == config
+    chat.go_on()
+
+
+def boot_after_a_cut(world, verb, step, moment):
+    """The gateway is started as a service manager would, and no command is run."""
+    assert_killed(world.upgrade(verb, "--yes", killed=(step, moment)))
+    world.start_by_hand()
+    world.assert_runs(OLD)
+    assert world.status["state"] == "rolled_back"
+    assert not [*world.checkout.rglob("_hermes_belay_repair*")]
+
+
+@pytest.mark.parametrize(
+    ("verb", "step"),
+    [
+        pytest.param(verb, step, marks=[] if step == "switch_code" else pytest.mark.slow)
+        for verb, steps in (("cutover", CUTOVER_STEPS[5:9]), ("rollback", ROLLBACK_STEPS[2:8]))
+        for step in steps
+    ],
+)
+def test_the_next_start_after_a_cut_brings_up_the_old_release(world, verb, step):
+    chat, config = Chat(world.bot, Bot.mention), world.config.read_text()
+    if verb == "rollback":
+        world.cutover()
+        chat.go_on()
+
+    boot_after_a_cut(world, verb, step, "after")
+
     assert world.config.read_text() == config
     chat.go_on()

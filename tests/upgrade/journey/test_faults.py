@@ -11,7 +11,7 @@ from belay_upgrade.demo.scratch_install import NEW, OLD
 from belay_upgrade.switch.runner import withdraw
 from belay_upgrade.switch.steps import CUTOVER, ROLLBACK
 
-UP, BACK = ([step.__name__ for step in plan] for plan in (CUTOVER, ROLLBACK))
+UP, BACK = ([*map(str, plan)] for plan in (CUTOVER, ROLLBACK))
 COMMANDS = {"cutover": ("cutover", *BRISKLY), "rollback": ("rollback", "--yes", "--start-timeout", "300")}
 
 pytestmark = pytest.mark.slow
@@ -74,7 +74,9 @@ def strike_each_step(world, strike_at, *, may_turn_back):
         version = NEW if world.status["state"] == "live" else OLD
         world.assert_runs(version)
         if plan.index(step) < plan.index("stop"):
-            assert (version, world.pid) == (start, pid) or may_turn_back, (verb, step)
+            # It was called off with nothing stopped, or found room all the same and went through.
+            went_through = may_turn_back and version == goal
+            assert (version, world.pid) == (start, pid) or went_through, (verb, step)
         else:
             assert version == goal or (may_turn_back and verb == "cutover"), (verb, step)
 

@@ -22,6 +22,11 @@ PACKAGES = (
 ).split()
 HOST = "10.0.2.100"
 BOOT_SECONDS = 900
+# Emulated, it takes minutes to compile what the command imports, and the bot's user could not save it.
+COMPILE = (
+    "import git, belay_cli.main, belay_cli.upgrade_view, belay_upgrade.operations, belay_upgrade.status; "
+    "belay_cli.main.build_app()"
+)
 
 
 def run(*command, **options):
@@ -60,6 +65,7 @@ class Machine:
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self._key)
         files = {
             "etc/hosts": "127.0.0.1 localhost machine\n",
+            "etc/tmpfiles.d/tmp.conf": "d /tmp 1777\n",  # a boot would empty it, and Python may be there
             "etc/hostname": "machine\n",
             "etc/systemd/network/all.network": "[Match]\nType=ether\n[Network]\nAddress=10.0.2.15/24\n",
             "etc/ssh/keys": self._key.with_suffix(".pub").read_text(),
@@ -77,9 +83,11 @@ class Machine:
             (tree / name).write_text(content)
         fakes = " ".join(f"fake@{port}" for port in self._fakes)
         setup = f"""
+            env -i PATH=/usr/bin {shlex.quote(sys.executable)} -c '{COMPILE}'
             useradd --home-dir {shlex.quote(home)} --password '*' --shell /bin/bash {USER}
             chown -R {USER}: {shlex.quote(str(sandbox.root))}
             chmod o+x /root
+            systemctl mask --quiet apt-daily.timer apt-daily-upgrade.timer e2scrub_reap.service fstrim.timer
             systemctl enable --quiet systemd-networkd {fakes}
         """
         run("chroot", tree, "sh", "-ec", setup)
@@ -103,7 +111,7 @@ class Machine:
         options = {
             "accel": "tcg",
             "cpu": "Nehalem",
-            "smp": "2",
+            "smp": "1",
             "m": "4096",
             "kernel": next(self._base.glob("boot/vmlinuz-*")),
             "initrd": next(self._base.glob("boot/initrd.img-*")),

@@ -64,6 +64,13 @@ class Operator:
         print(done.stderr)
         return Result(done.returncode, done.stdout, done.stderr)
 
+    def cut_the_power_in(self, verb, step):
+        killed = self.upgrade(verb, *PATIENTLY, killed=(step, "before"))
+        assert f"fault: before at {step}" in killed.err
+        self.machine.cut_the_power()
+        self.world.bot.drop_connection()
+        self.machine.boot()
+
     def assert_runs(self, version):
         """The unit's own process is that Hermes, and answers in Slack."""
         bot = self.world.bot
@@ -124,16 +131,20 @@ def test_a_crash_loop_is_rolled_back(operator):
     operator.assert_runs(OLD)
 
 
-def test_a_power_cut_in_the_middle_of_the_switch(operator):
-    killed = operator.upgrade("cutover", *PATIENTLY, "--soak", "0", killed=("switch_environment", "before"))
-    assert "fault: before at switch_environment" in killed.err
-    operator.machine.cut_the_power()
-    operator.world.bot.drop_connection()
-    operator.machine.boot()
-    assert operator.upgrade("status").json["state"] == "cutting_over"
+def test_after_a_power_cut_in_a_cutover_the_unit_starts_the_old_release(operator):
+    """The new code is in place beside the old venv, and nothing has been flushed."""
+    operator.cut_the_power_in("cutover", "switch_environment")
 
-    succeeded(operator.upgrade("continue", "--yes"), "live")
-    operator.assert_runs(NEW)
-
-    succeeded(operator.upgrade("rollback", *PATIENTLY), "rolled_back")
     operator.assert_runs(OLD)
+    status = operator.upgrade("status").json
+    assert (status["state"], "cut short at switch_environment" in status["failure"]) == ("rolled_back", True)
+
+
+def test_after_a_power_cut_in_a_rollback_the_unit_starts_the_old_release(operator):
+    """The old venv is in place beside the new code."""
+    succeeded(operator.upgrade("cutover", *PATIENTLY, "--soak", "0"), "live")
+
+    operator.cut_the_power_in("rollback", "restore_code")
+
+    operator.assert_runs(OLD)
+    assert operator.upgrade("status").json["state"] == "rolled_back"

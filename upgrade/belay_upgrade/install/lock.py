@@ -32,7 +32,7 @@ def changing(home: Path) -> Iterator[None]:
 
 def is_changing(home: Path) -> bool:
     """Tells whether another process holds the lock."""
-    if not Path(_lock(home).lock_file).exists():
+    if not lock_file(home).exists():
         return False
     with suppress(Timeout), _lock(home).acquire(timeout=0):
         return False
@@ -54,5 +54,9 @@ def _user_name(uid: int) -> str:
         return f"'#{uid}'"
 
 
+def lock_file(home: Path) -> Path:
+    return belay_dir(home).resolve() / "change.lock"
+
+
 def _lock(home: Path) -> FileLock:
-    return FileLock(belay_dir(home).resolve() / "change.lock", mode=0o600, is_singleton=True)
+    return FileLock(lock_file(home), mode=0o600, is_singleton=True)

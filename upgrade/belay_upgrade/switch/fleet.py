@@ -1,7 +1,7 @@
 """Finds, stops, starts and checks the gateways of all profiles together."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from belay_upgrade.disk import is_full
@@ -161,12 +161,14 @@ def _one_for_each_service(bots: Sequence[ManagedGateway]) -> list[ManagedGateway
     return list({bot.service: bot for bot in bots}.values())
 
 
-def await_health(bots: Sequence[ManagedGateway], timeout_seconds: float) -> None:
+def await_health(
+    bots: Sequence[ManagedGateway], timeout_seconds: float, is_given_room: Callable[[], bool]
+) -> None:
     def fault() -> str | None:
         for bot in bots:
             if found := why_unhealthy(bot.profile, bot.platforms):
                 logs = bot.profile.home / "logs"
-                if is_full(bot.profile.home):
+                if is_full(bot.profile.home) and not is_given_room():
                     raise NeedsOperator(f"No space left on the disk of {bot.profile.home}")
                 if not bot.service.is_alive(bot.profile):
                     raise NeedsOperator(f"{_gateway_of(bot.profile)} exited; see {logs}")

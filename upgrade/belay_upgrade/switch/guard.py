@@ -1,30 +1,29 @@
-"""Leaves a process behind that finishes the switch if the command is killed."""
+"""Sees to it that a switch ends, if the command is killed or the machine loses power."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from belay_upgrade.install.lock import lock_file
+from belay_upgrade.install.startup import StartupHook
+from belay_upgrade.staging.stage import Stage
+from belay_upgrade.switch import parking
+
+AT_BOOT = "--at-boot"
 _GRACE_SECONDS = 5
 # The pipe closes however the command dies. Until then the guard is a sleeping shell, which costs nothing.
 _SCRIPT = f'read -r _ || {{ sleep {_GRACE_SECONDS}; exec "$@"; }}'
+_REPAIR = StartupHook(Path(__file__).with_name("repair_at_boot.py"), "gateway")
 
 
 @contextmanager
 def guarded(home: Path) -> Iterator[None]:
-    command = [
-        "/bin/sh",
-        "-c",
-        _SCRIPT,
-        "belay-guard",
-        sys.executable,
-        "-m",
-        "belay_upgrade.switch",
-        str(home),
-    ]
+    """Leaves a process behind that finishes the switch."""
     with subprocess.Popen(
-        command,
+        ["/bin/sh", "-c", _SCRIPT, "belay-guard", *_taking_over(home)],
         cwd="/",
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -35,3 +34,19 @@ def guarded(home: Path) -> Iterator[None]:
             yield
         finally:
             guard.communicate(b"\n")
+
+
+def guard_the_boot(stage: Stage) -> None:
+    """A power cut ends that process too. The next to run is then the gateway that the manager starts."""
+    home, search_path = stage.install.home, os.environ.get("PATH", os.defpath)
+    for venv in parking.venvs(stage):
+        _REPAIR.install(venv, str(home), str(lock_file(home)), [*_taking_over(home), AT_BOOT], search_path)
+
+
+def unguard_the_boot(stage: Stage) -> None:
+    for venv in reversed(parking.venvs(stage)):
+        _REPAIR.remove(venv)
+
+
+def _taking_over(home: Path) -> list[str]:
+    return [sys.executable, "-m", "belay_upgrade.switch", str(home)]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+import psutil
+
 from belay_upgrade.install import Profile
 from belay_upgrade.records import load_record, save_record
 from belay_upgrade.services import StoredService
@@ -20,6 +22,29 @@ class Phase(StrEnum):
     ROLLED_BACK = "rolled_back"
 
 
+class Step(StrEnum):
+    """These names are stored in journals, and shown by `status`."""
+
+    PREPARE = "prepare"
+    COPY_DATABASES = "copy_databases"
+    PREPARE_ROLLBACK = "prepare_rollback"
+    WAIT_FOR_IDLE = "wait_for_idle"
+    STOP = "stop"
+    SNAPSHOT = "snapshot"
+    SWITCH_CODE = "switch_code"
+    SWITCH_ENVIRONMENT = "switch_environment"
+    EDIT_CONFIG = "edit_config"
+    REKEY_THREADS = "rekey_threads"
+    RESTORE_ENVIRONMENT = "restore_environment"
+    RESTORE_CODE = "restore_code"
+    RESTORE_CONFIG = "restore_config"
+    RESTORE_THREADS = "restore_threads"
+    RESTORE_SERVICE = "restore_service"
+    START = "start"
+    VERIFY = "verify"
+    SOAK = "soak"
+
+
 @dataclass(frozen=True)
 class ManagedGateway:
     """This gateway was running, and has to run again."""
@@ -34,7 +59,7 @@ class Journal:
     phase: Phase
     bots: list[ManagedGateway]
     patience: Timeouts
-    step: str | None = None
+    step: Step | None = None
     """This step has begun, and is perhaps not finished."""
     stopped_at: float | None = None
     """The first gateway was told to stop at this time. Until then there is nothing to take back."""
@@ -49,6 +74,10 @@ class Journal:
     """The plugin held the messages of these profiles."""
     unanswered: list[Unanswered] = field(default_factory=list)
     """These were written to the other profiles, and have reached no turn."""
+
+    @property
+    def has_rebooted(self) -> bool:
+        return self.stopped_at is not None and psutil.boot_time() > self.stopped_at
 
     @property
     def is_open(self) -> bool:

@@ -1,10 +1,14 @@
 """Swaps the venv and other built folders by renaming them. A venv works only at its own path.
 
 `new/X` exists exactly while the new X is not in place, and `old/X` while the old one is not. So both moves
-can tell from the disk how far an earlier attempt got.
+can tell from the disk how far an earlier attempt got. The venvs change places in one step, so that a power
+cut leaves the service manager a Python to start.
 """
 
+import ctypes
+import os
 import shutil
+import sys
 from pathlib import Path
 
 from belay_upgrade.config import write_atomically
@@ -12,6 +16,9 @@ from belay_upgrade.environment.relocate import copy_tree, point_at
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install.venv import python_of
 from belay_upgrade.staging.stage import Stage
+
+_HERE = -100  # AT_FDCWD
+_EXCHANGE = 2  # RENAME_EXCHANGE, and macOS's RENAME_SWAP
 
 
 def park_new(stage: Stage) -> None:
@@ -22,6 +29,7 @@ def park_new(stage: Stage) -> None:
     shutil.rmtree(stage.parking, ignore_errors=True)
     stage.parking.mkdir(parents=True)
     write_atomically(stage.parking.parent / ".gitignore", b"*\n", 0o644)  # a full disk must not empty it
+    (stage.parking / "old").mkdir()
     venv = stage.parking / "new" / stage.live_venv.name
     copy_tree(stage.venv, venv)
     point_at(venv, stage.clone, stage.checkout)
@@ -30,6 +38,7 @@ def park_new(stage: Stage) -> None:
 
 
 def swap_in(stage: Stage) -> None:
+    _swap_venvs(stage, "new")
     for live, old, new in _places(stage):
         if new.exists():
             _move(live, old)
@@ -37,6 +46,7 @@ def swap_in(stage: Stage) -> None:
 
 
 def swap_back(stage: Stage) -> None:
+    _swap_venvs(stage, "old")
     for live, old, new in _places(stage):
         if not new.exists():
             _move(live, new)
@@ -44,14 +54,45 @@ def swap_back(stage: Stage) -> None:
             _move(old, live)
 
 
+def is_swapped_in(stage: Stage) -> bool:
+    return not _places(stage)[0][2].exists()
+
+
 def venvs(stage: Stage) -> list[Path]:
     """Returns the one in use, and the one that is parked."""
-    return [venv for venv in _places(stage)[0] if venv.exists()]
+    return [venv for venv in _places(stage)[0] if venv.exists()] if stage.build else []
 
 
 def can_swap_back(stage: Stage) -> bool:
     _, old, new = _places(stage)[0]
     return python_of(old).exists() if old.exists() else new.exists()
+
+
+def _swap_venvs(stage: Stage, wanted: str) -> None:
+    """After the exchange, the venv that has left lies in the other's place. The one that came says so."""
+    live, old, new = _places(stage)[0]
+    places = {"old": (old, new), "new": (new, old)}
+
+    def tidy_up() -> None:
+        for side, (came_from, goes_to) in places.items():
+            if (note := live / f".belay-came-from-{side}").exists():
+                _move(came_from, goes_to)
+                note.unlink()
+
+    tidy_up()
+    if (coming := places[wanted][0]).exists() and live.exists():
+        (coming / f".belay-came-from-{wanted}").touch()
+        if not _exchange(coming, live):
+            (coming / f".belay-came-from-{wanted}").unlink()
+        tidy_up()
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Python has no name for this call. NFS and some C libraries lack it, and leave it to two renames."""
+    system, first, second = ctypes.CDLL(None), os.fsencode(one), os.fsencode(other)
+    if sys.platform == "darwin":
+        return not system.renamex_np(first, second, _EXCHANGE)
+    return hasattr(system, "renameat2") and not system.renameat2(_HERE, first, _HERE, second, _EXCHANGE)
 
 
 def _places(stage: Stage) -> list[tuple[Path, Path, Path]]:

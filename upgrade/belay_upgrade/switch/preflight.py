@@ -14,12 +14,12 @@ from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.steps import changes_in_live_venv, require_nothing_lost
 from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch.parking import can_swap_back
+from belay_upgrade.switch.reserve import CODE_MEGABYTES, RESERVE_MEGABYTES
 from belay_upgrade.switch.snapshot import Snapshot
 from belay_upgrade.threads import Teams, find_teams
 from belay_upgrade.threads.routes import plan_rekeying, read_routes
 from belay_upgrade.watch.processes import require_outside_hermes
 
-RESERVE_MEGABYTES = 100
 _CHECKOUT_GROWTH = 100 * MEGABYTE
 
 
@@ -72,10 +72,17 @@ def teams_of(stage: Stage, profile: Profile) -> Teams:
 def require_disk_space(stage: Stage) -> None:
     """The disk must hold a snapshot, a second if a message arrives meanwhile, and the migration's growth."""
     databases = [size_of(profile.home / STATE_DB) for profile in stage.install.profiles]
-    needed = sum(databases) + max(databases) + RESERVE_MEGABYTES * MEGABYTE + _CHECKOUT_GROWTH
+    needed = (
+        sum(databases) + max(databases) + (RESERVE_MEGABYTES + CODE_MEGABYTES) * MEGABYTE + _CHECKOUT_GROWTH
+    )
     require_space(stage.install.home, needed, "the cutover")
     if stage.checkout.stat().st_dev != stage.folder.stat().st_dev:
         require_space(stage.checkout, tree_size(stage.venv) + _CHECKOUT_GROWTH, "the new environment")
+
+
+def require_room_to_stop(stage: Stage) -> None:
+    """The disk may have filled up while the cutover waited."""
+    require_space(stage.checkout, _CHECKOUT_GROWTH, "the cutover")
 
 
 def require_rollback_possible(stage: Stage, *, restoring_database: bool) -> None:

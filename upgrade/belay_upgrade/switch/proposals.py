@@ -12,9 +12,8 @@ from belay_upgrade.staging.stage import Stage
 from belay_upgrade.switch import preflight
 from belay_upgrade.switch.fleet import Control, find_bots
 from belay_upgrade.switch.holds import why_not_held
-from belay_upgrade.switch.journal import Journal, ManagedGateway, Phase
+from belay_upgrade.switch.journal import Journal, ManagedGateway, Phase, Step
 from belay_upgrade.switch.runner import begin_rollback
-from belay_upgrade.switch.steps import Steps
 from belay_upgrade.waiting import Timeouts
 
 
@@ -90,7 +89,7 @@ def propose_rollback(
 def propose_resuming(stage: Stage, journal: Journal, control: Control, *, accept: bool = False) -> Proposal:
     preflight.require_operator(stage)
     _mend_if_cut_short(stage, journal)
-    if accept and journal.step not in [step.__name__ for step in (Steps.start, Steps.verify, Steps.soak)]:
+    if accept and journal.step not in (Step.START, Step.VERIFY, Step.SOAK):
         raise BadInput(f"the install is only half switched, at {journal.step}; leave out --accept")
     expected = {bot.profile: bot.platforms for bot in journal.bots}
     journal.bots = find_bots(stage.install, control, journal.bots, afresh=accept)

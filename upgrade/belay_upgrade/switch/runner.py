@@ -1,27 +1,29 @@
 """Takes a journal from wherever it stands to its end."""
 
+import os
 import signal
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
-import psutil
-
+from belay_upgrade.carry.deploy import mend
 from belay_upgrade.disk import is_full
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.programs import ProgramFailed, apart_from_the_terminal
 from belay_upgrade.progress import Progress
 from belay_upgrade.staging.stage import Stage
-from belay_upgrade.switch import fleet
+from belay_upgrade.switch import fleet, parking
 from belay_upgrade.switch.accounting import account_for_messages
-from belay_upgrade.switch.guard import guarded
+from belay_upgrade.switch.guard import guarded, unguard_the_boot
 from belay_upgrade.switch.holds import Holds
-from belay_upgrade.switch.journal import Journal, Phase, save_journal
+from belay_upgrade.switch.journal import Journal, Phase, Step, save_journal
+from belay_upgrade.switch.reserve import Reserve
 from belay_upgrade.switch.snapshot import Snapshot
-from belay_upgrade.switch.steps import CUTOVER, IDLE_SECONDS_AFTER_FAILURE, ROLLBACK, Step, Steps
+from belay_upgrade.switch.steps import CUTOVER, IDLE_SECONDS_AFTER_FAILURE, RESTORING, ROLLBACK, WORK, Steps
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
+_MOST_ATTEMPTS = 20
 
 
 def run_journal(stage: Stage, journal: Journal, progress: Progress) -> Journal:
@@ -48,6 +50,36 @@ def run_journal(stage: Stage, journal: Journal, progress: Progress) -> Journal:
     return journal
 
 
+def repair_before_boot(stage: Stage, journal: Journal, progress: Progress) -> None:
+    """Goes back to the old release, since nobody is there to watch a new one. It starts and stops nothing."""
+    if journal.stopped_at is None or not journal.code_touched or _may_boot(stage, journal):
+        return
+    if journal.phase is Phase.CUTTING_OVER:
+        journal.failure = f"it was cut short at {journal.step}, as by a reboot"
+    journal.notes.append("The gateway's next start went back to the old release.")
+    mend(stage.carry)
+    begin_rollback(journal)
+    with closing(Holds(stage, [])) as holds:
+        steps = Steps(stage, journal, progress, holds)
+        try:
+            _roll_back(steps, RESTORING)
+        except Exception:
+            steps.make_whole()
+            raise
+    steps.protect()
+    _release(stage, journal)
+
+
+def _may_boot(stage: Stage, journal: Journal) -> bool:
+    if fleet.still_running(stage.install.profiles):  # another profile's gateway has found the install whole
+        return True
+    if parking.is_swapped_in(stage) != (journal.phase is Phase.CUTTING_OVER):
+        return False
+    # The disk is flushed only after `start`, and only a new release that has passed `verify` is trusted.
+    is_proven = journal.step is (Step.SOAK if journal.phase is Phase.CUTTING_OVER else Step.VERIFY)
+    return is_proven or (journal.step in (Step.START, Step.VERIFY) and not journal.has_rebooted)
+
+
 def withdraw(stage: Stage, journal: Journal) -> None:
     """Forgets a cutover or a rollback that has stopped nothing yet."""
     _release(stage, journal)
@@ -70,7 +102,6 @@ def _run_or_roll_back(steps: Steps) -> None:
         except Exception as error:  # whatever went wrong, the bots must not stay down
             if journal.stopped_at is None:
                 raise
-            steps.stage.reserve.unlink(missing_ok=True)
             journal.failure = _cause(error)
         steps.progress(f"Rolling back, because {journal.failure}")
         begin_rollback(journal)
@@ -80,9 +111,9 @@ def _run_or_roll_back(steps: Steps) -> None:
     except Exception as error:
         if journal.stopped_at is None:
             raise
-        steps.stage.reserve.unlink(missing_ok=True)
+        steps.reserve.give_up_room()
         way_out = "Fix that, then run `hermes-belay upgrade continue`"
-        if journal.step == Steps.verify.__name__:
+        if journal.step is Step.VERIFY:
             way_out += ", or add --accept to take the gateway as it is"
         else:
             steps.progress("The rollback cannot go on; starting the install as it stands")
@@ -94,60 +125,68 @@ def _run_or_roll_back(steps: Steps) -> None:
         ) from None
 
 
-def _roll_back(steps: Steps) -> None:
-    """After a failure it gives up its reserve of disk space, and tries once more."""
-    journal, reserve = steps.journal, steps.stage.reserve
-    try:
-        return _run(steps, ROLLBACK, Phase.ROLLED_BACK)
-    except Exception as error:
-        was_starting = journal.step in (Steps.start.__name__, Steps.verify.__name__)
-        was_waiting = journal.step == Steps.wait_for_idle.__name__ or was_starting
-        if (
-            journal.stopped_at is None
-            or not reserve.exists()
-            or (was_waiting and not is_full(reserve.parent))
-        ):
-            raise
-        reserve.unlink()
-        steps.progress(f"Trying again with the disk space that was set aside, because {_cause(error)}")
-        if was_starting and not isinstance(error, OSError):  # a gateway that booted on a full disk is unsound
-            steps.stop_again()
-    return _run(steps, ROLLBACK, Phase.ROLLED_BACK)
+def _roll_back(steps: Steps, plan: list[Step] = ROLLBACK) -> None:
+    """A step that fails is tried once more, and for lack of disk space as long as the reserve lasts."""
+    journal, reserve = steps.journal, steps.reserve
+    with reserve.portioned():
+        for attempt in range(_MOST_ATTEMPTS):
+            had_room = reserve.has_room
+            try:
+                _run(steps, plan, Phase.ROLLED_BACK)
+                return
+            except Exception as error:
+                was_starting = journal.step in (Step.START, Step.VERIFY)
+                is_worth_a_second = not (attempt or was_starting or journal.step is Step.WAIT_FOR_IDLE)
+                lacks_room = had_room and (isinstance(error, OSError) or "No space left" in str(error))
+                lacks_room |= had_room and is_full(steps.stage.folder)
+                if journal.stopped_at is None or attempt == _MOST_ATTEMPTS - 1:
+                    raise
+                if not (is_worth_a_second or (lacks_room and reserve.is_needed)):
+                    raise
+                if journal.restore_database:  # its copy needs all the room at once
+                    reserve.give_up_room()
+                steps.progress(f"Trying again, because {_cause(error)}")
+                if was_starting and not isinstance(error, OSError):  # it may have booted on a full disk
+                    fleet.stop_all(journal.bots)
 
 
-def _run(steps: Steps, plan: dict[Step, str], end: Phase) -> None:
+def _run(steps: Steps, plan: list[Step], end: Phase) -> None:
     journal = steps.journal
-    for step in _remaining(steps, list(plan)):
-        journal.step = step.__name__
-        if step is Steps.stop:
+    for step in _remaining(steps, plan):
+        journal.step = step
+        if step is Step.STOP:
             journal.stopped_at = journal.stopped_at or time.time()
-        save_journal(steps.stage, journal)
-        steps.progress(
-            plan[step] + (f" for {journal.patience.soak_seconds:g} s" if step is Steps.soak else "")
-        )
-        step(steps)
+        # Going back needs no record of how far it has got, only that it may have begun.
+        is_dispensable = end is Phase.ROLLED_BACK and (step in RESTORING or journal.failure)
+        with suppress(*[OSError] * bool(is_dispensable)):
+            save_journal(steps.stage, journal)
+        work, title = WORK[step]
+        steps.progress(title + (f" for {journal.patience.soak_seconds:g} s" if step is Step.SOAK else ""))
+        work(steps)
+    if plan is RESTORING:
+        os.sync()
     save_journal(steps.stage, replace(journal, phase=end, step=None))
     journal.phase, journal.step = end, None
 
 
 def _remaining(steps: Steps, plan: list[Step]) -> list[Step]:
-    names = [step.__name__ for step in plan]
-    if steps.journal.stopped_at is None or steps.journal.step not in names:
+    if steps.journal.stopped_at is None or steps.journal.step not in plan or plan is RESTORING:
         return plan
-    reached = names.index(steps.journal.step)
+    reached = plan.index(steps.journal.step)
     # Until `start` has ended, what the steps wrote may not have reached the disk.
-    first_change = plan.index(Steps.switch_code if Steps.switch_code in plan else Steps.restore_environment)
-    if psutil.boot_time() > steps.journal.stopped_at and reached <= plan.index(Steps.start):
+    first_change = plan.index(Step.SWITCH_CODE if Step.SWITCH_CODE in plan else RESTORING[0])
+    if steps.journal.has_rebooted and reached <= plan.index(Step.START):
         reached = min(reached, first_change)
-    if reached >= plan.index(Steps.start):
-        return plan[plan.index(Steps.start) :]
-    if reached >= plan.index(Steps.stop):
+    if reached >= plan.index(Step.START):
+        return plan[plan.index(Step.START) :]
+    if reached >= plan.index(Step.STOP):
         steps.stop_again()
     return plan[reached:]
 
 
 def _release(stage: Stage, journal: Journal) -> None:
-    stage.reserve.unlink(missing_ok=True)
+    unguard_the_boot(stage)
+    Reserve(stage).release()
     for profile in stage.install.profiles:
         Snapshot(stage, profile).unstage_database()
     for bot in journal.bots:
@@ -164,7 +203,7 @@ def _interruptible_only_while_bots_run(journal: Journal, progress: Progress) -> 
     """Neither a key such as Ctrl-C nor a dropped SSH connection may leave the bots stopped."""
 
     def on_signal(number: int, _: object) -> None:
-        soak_was_called_off = journal.step == Steps.soak.__name__ and number != signal.SIGHUP
+        soak_was_called_off = journal.step is Step.SOAK and number != signal.SIGHUP
         if number != signal.SIGTSTP and (journal.stopped_at is None or soak_was_called_off):
             raise KeyboardInterrupt
         progress("Going on until the gateway is back; `hermes-belay upgrade rollback` undoes a cutover")

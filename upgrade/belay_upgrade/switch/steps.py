@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from belay_upgrade import carry as carrying
 from belay_upgrade.config import ConfigEdit
-from belay_upgrade.disk import reserve_space
 from belay_upgrade.environment.bytecode import install_bytecode
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Profile
@@ -18,9 +17,11 @@ from belay_upgrade.protection import Protection, forget_missing
 from belay_upgrade.rehearsal.changes import Change, apply
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.switch import fleet, parking
+from belay_upgrade.switch.guard import guard_the_boot
 from belay_upgrade.switch.holds import Holds, report_of
-from belay_upgrade.switch.journal import Journal, Phase, save_journal
-from belay_upgrade.switch.preflight import RESERVE_MEGABYTES, require_fresh, teams_of
+from belay_upgrade.switch.journal import Journal, Phase, Step, save_journal
+from belay_upgrade.switch.preflight import require_fresh, require_room_to_stop, teams_of
+from belay_upgrade.switch.reserve import Reserve
 from belay_upgrade.switch.snapshot import Snapshot
 from belay_upgrade.threads import Scheme, rekey
 from belay_upgrade.threads.archive import hand_history_back, keep_history
@@ -36,13 +37,18 @@ class Steps:
     progress: Progress
     holds: Holds
 
+    @property
+    def reserve(self) -> Reserve:
+        return Reserve(self.stage)
+
     def prepare(self) -> None:
         for snapshot in self._snapshots():
             snapshot.clear()
         parking.park_new(self.stage)
         for venv in parking.venvs(self.stage):
             Protection(self.stage.checkout, venv).switch_on()
-        reserve_space(self.stage.reserve, RESERVE_MEGABYTES)
+        guard_the_boot(self.stage)
+        self.reserve.set_aside()
         os.sync()
 
     def copy_databases(self) -> None:
@@ -50,12 +56,17 @@ class Steps:
             snapshot.take_database()
 
     def prepare_rollback(self) -> None:
-        if self.journal.failure or not fleet.any_running(self.journal.bots):
-            return  # every second counts now, and a failed cutover has just given its reserve up
+        if self.journal.failure:
+            return  # every second counts now, and the cutover has prepared all of this
+        if not fleet.any_running(self.journal.bots):
+            with suppress(OSError):  # there is nothing to lose by trying without it
+                guard_the_boot(self.stage)
+            return
+        guard_the_boot(self.stage)
         for snapshot in self._snapshots() if self.journal.restore_database else []:
             snapshot.stage_database()
-        if not self.stage.reserve.exists():
-            reserve_space(self.stage.reserve, RESERVE_MEGABYTES)
+        self.reserve.set_aside()
+        os.sync()
 
     def wait_for_idle(self) -> None:
         timeouts, is_cutover = self.journal.patience, self.journal.phase is Phase.CUTTING_OVER
@@ -70,6 +81,7 @@ class Steps:
             self._note(f"Interrupted: {busy}.")
         if is_cutover:
             require_fresh(self.stage)  # the wait may have been long
+            require_room_to_stop(self.stage)
             # Under a hold the database is at rest, so the copy after the stop can be spared.
             for profile in self.holds.profiles:
                 Snapshot(self.stage, profile).take_database()
@@ -115,9 +127,19 @@ class Steps:
             parking.swap_back(self.stage)
 
     def restore_code(self) -> None:
-        if self.journal.code_touched:
-            parking.swap_back(self.stage)  # `bring_up_anyway` may have undone it
-            self._note(*carrying.switch_back(self.stage.carry))
+        if not self.journal.code_touched:
+            return
+        parking.swap_back(self.stage)  # `make_whole` may have undone it
+        if self.reserve.is_restoring_code:
+            self.reserve.restore_code()
+        else:
+            try:
+                self._note(*carrying.switch_back(self.stage.carry))
+            except (BadInput, NeedsOperator, OSError):
+                if not (self.reserve.has_code and self.reserve.is_needed):
+                    raise
+                self.reserve.restore_code()
+        with suppress(OSError):  # without bytecode the gateway only starts more slowly
             install_bytecode(self.stage.bytecode("old"), self.stage.checkout, self.stage.live_venv)
 
     def restore_config(self) -> None:
@@ -178,14 +200,18 @@ class Steps:
         fleet.soak(self.journal.bots, self.journal.patience.soak_seconds)
         self._await_health()
 
-    def bring_up_anyway(self) -> None:
+    def make_whole(self) -> None:
         """A rollback that cannot go on starts what there is. Code and environment must match for that."""
-        is_between = self.journal.step in (Steps.restore_environment.__name__, Steps.restore_code.__name__)
-        if is_between and self.journal.code_touched and not self.journal.failure:
+        is_between = self.journal.step in (Step.RESTORE_ENVIRONMENT, Step.RESTORE_CODE)
+        was_sound = self.journal.code_touched and not self.journal.failure
+        if is_between and was_sound and not self.reserve.is_restoring_code:
             with suppress(Exception):
                 self._note(*carrying.switch_to(self.stage.carry))
             with suppress(Exception):
                 self.switch_environment()
+
+    def bring_up_anyway(self) -> None:
+        self.make_whole()
         with suppress(Exception):
             self.start()
             self._await_health()
@@ -212,7 +238,9 @@ class Steps:
             )
 
     def _await_health(self) -> None:
-        fleet.await_health(self.journal.bots, self.journal.patience.start_seconds)
+        is_rollback = self.journal.phase is Phase.ROLLING_BACK
+        seconds = self.journal.patience.start_seconds
+        fleet.await_health(self.journal.bots, seconds, lambda: is_rollback and self.reserve.has_room)
 
     def _rekey(self, scheme: Scheme) -> None:
         build = self.stage.build
@@ -241,30 +269,45 @@ class Steps:
         self.journal.notes += [note for note in notes if note not in self.journal.notes]
 
 
-Step = Callable[[Steps], None]
-CUTOVER: dict[Step, str] = {
-    Steps.prepare: "Putting the new environment next to the old one",
-    Steps.copy_databases: "Copying the session database",
-    Steps.wait_for_idle: "Waiting until no turn is in progress",
-    Steps.stop: "Stopping",
-    Steps.snapshot: "Taking the snapshot",
-    Steps.switch_code: "Switching the code",
-    Steps.switch_environment: "Switching the environment",
-    Steps.edit_config: "Editing the config",
-    Steps.rekey_threads: "Re-keying the Slack threads",
-    Steps.start: "Starting",
-    Steps.verify: "Waiting for every platform to connect",
-    Steps.soak: "Watching for crashes",
+WORK: dict[Step, tuple[Callable[[Steps], None], str]] = {
+    Step.PREPARE: (Steps.prepare, "Putting the new environment next to the old one"),
+    Step.COPY_DATABASES: (Steps.copy_databases, "Copying the session database"),
+    Step.PREPARE_ROLLBACK: (Steps.prepare_rollback, "Preparing the rollback"),
+    Step.WAIT_FOR_IDLE: (Steps.wait_for_idle, "Waiting until no turn is in progress"),
+    Step.STOP: (Steps.stop, "Stopping"),
+    Step.SNAPSHOT: (Steps.snapshot, "Taking the snapshot"),
+    Step.SWITCH_CODE: (Steps.switch_code, "Switching the code"),
+    Step.SWITCH_ENVIRONMENT: (Steps.switch_environment, "Switching the environment"),
+    Step.EDIT_CONFIG: (Steps.edit_config, "Editing the config"),
+    Step.REKEY_THREADS: (Steps.rekey_threads, "Re-keying the Slack threads"),
+    Step.RESTORE_ENVIRONMENT: (Steps.restore_environment, "Restoring the environment"),
+    Step.RESTORE_CODE: (Steps.restore_code, "Restoring the code"),
+    Step.RESTORE_CONFIG: (Steps.restore_config, "Restoring the config"),
+    Step.RESTORE_THREADS: (Steps.restore_threads, "Restoring the Slack thread keys"),
+    Step.RESTORE_SERVICE: (Steps.restore_service, "Restoring the service definition"),
+    Step.START: (Steps.start, "Starting"),
+    Step.VERIFY: (Steps.verify, "Waiting for every platform to connect"),
+    Step.SOAK: (Steps.soak, "Watching for crashes"),
 }
-ROLLBACK: dict[Step, str] = {
-    Steps.prepare_rollback: "Preparing the rollback",
-    Steps.wait_for_idle: CUTOVER[Steps.wait_for_idle],
-    Steps.stop: CUTOVER[Steps.stop],
-    Steps.restore_environment: "Restoring the environment",
-    Steps.restore_code: "Restoring the code",
-    Steps.restore_config: "Restoring the config",
-    Steps.restore_threads: "Restoring the Slack thread keys",
-    Steps.restore_service: "Restoring the service definition",
-    Steps.start: CUTOVER[Steps.start],
-    Steps.verify: CUTOVER[Steps.verify],
-}
+CUTOVER = [
+    Step.PREPARE,
+    Step.COPY_DATABASES,
+    Step.WAIT_FOR_IDLE,
+    Step.STOP,
+    Step.SNAPSHOT,
+    Step.SWITCH_CODE,
+    Step.SWITCH_ENVIRONMENT,
+    Step.EDIT_CONFIG,
+    Step.REKEY_THREADS,
+    Step.START,
+    Step.VERIFY,
+    Step.SOAK,
+]
+RESTORING = [
+    Step.RESTORE_ENVIRONMENT,
+    Step.RESTORE_CODE,
+    Step.RESTORE_CONFIG,
+    Step.RESTORE_THREADS,
+    Step.RESTORE_SERVICE,
+]
+ROLLBACK = [Step.PREPARE_ROLLBACK, Step.WAIT_FOR_IDLE, Step.STOP, *RESTORING, Step.START, Step.VERIFY]
