@@ -21,6 +21,23 @@ class Refused(Exception):
     """The message is Slack's name for the error, or what went wrong on the way there."""
 
 
+def as_it_stands(call: Callable[[str, Json], Json], channel: str, thread: str, ts: str) -> Json | None:
+    """Returns the message as Slack has it now, or None if it was deleted."""
+    where = {"channel": channel, "ts": thread, "oldest": ts, "latest": ts, "inclusive": "true"}
+    try:
+        found = call("conversations.replies", where)["messages"]
+    except Refused as refusal:
+        if str(refusal) != "thread_not_found":
+            raise
+        return None
+    return next((each for each in found if each["ts"] == ts and not is_tombstone(each)), None)
+
+
+def is_tombstone(message: Json) -> bool:
+    """Slack leaves one in the place of a deleted message that has replies."""
+    return message.get("subtype") == "tombstone"
+
+
 class History:
     """`call` takes a Web API method and its arguments. `known` are the bot's threads, latest first."""
 

@@ -321,13 +321,25 @@ def bolt_app(adapter: Any) -> Any:
     return adapter._app if all(handlers) else None
 
 
+@_capability("hold", dict[str, Any]())
+def adapters_by_profile(runner: Any) -> dict[str, Any]:
+    """The gateway's own profile has no name here."""
+    return {"": runner.adapters, **runner._profile_adapters}
+
+
+def profile_scope(profile: str) -> Any:
+    """Inside it Hermes reads that profile's config and secrets, as it does for the profile's own events."""
+    home = import_module("hermes_cli.profiles").get_profile_dir(profile)
+    return import_module("gateway.run")._profile_runtime_scope(home)
+
+
 async def take_slack_event(adapter: Any, kind: str, body: dict[str, Any]) -> None:
     """From 0.19 an event's handler is also given what surrounds the event."""
     handler = getattr(adapter, _SLACK_HANDLERS.get(kind, _SLACK_HANDLERS["message"]))
     await handler(*(body.get("event", body), body)[: len(inspect.signature(handler).parameters)])
 
 
-@_capability("hold", {})
+@_capability("hold", dict[str, tuple[Any, str]]())
 def slack_teams(adapter: Any) -> dict[str, tuple[Any, str]]:
     """Each workspace has a client, and a user who is the bot."""
     own_ids = adapter._team_bot_user_ids
@@ -350,7 +362,8 @@ def slack_listens(adapter: Any, channel: str, is_mentioned: bool, has_session: b
 @_capability("continuation", ())
 def busy_sessions(runner: Any) -> tuple[str, ...]:
     """Call it on the gateway's loop."""
-    queues = ((*each._active_sessions, *each._pending_messages) for each in runner.adapters.values())
+    adapters = (each for served in adapters_by_profile(runner).values() for each in served.values())
+    queues = ((*each._active_sessions, *each._pending_messages) for each in adapters)
     return (*runner._running_agents, *(key for keys in queues for key in keys))
 
 

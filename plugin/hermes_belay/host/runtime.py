@@ -89,7 +89,7 @@ class Runtime:
         self.has_work = threading.Event()
         """The background thread sleeps while this is clear."""
         folder = HoldFolder(self.store.root_home, hermes.profile())
-        self.hold = Hold(folder, self.running_turns, self.guard, self.announce)
+        self.hold = Hold.shared(folder, self.running_turns, self.guard, self.announce)
         self.taking_stock = threading.Lock()
         self.has_taken_stock = False
         self._version = version

@@ -1,4 +1,4 @@
-"""A profile's hold: the command's order, and the messages that wait. The command never writes the database.
+"""A gateway's hold: the command's order, and the messages that wait. The command never writes the database.
 
 These are files, so that a hold works while the store is down, and delivered text leaves no free page behind.
 """
@@ -27,6 +27,8 @@ class HeldMessage:
     at: float
     is_marked: bool = False
     """Its sender has been shown that it waits."""
+    profile: str = ""
+    """It came to this one of the other profiles that the gateway serves."""
 
     @property
     def event(self) -> dict[str, Any]:
@@ -45,15 +47,21 @@ class HeldMessage:
         return str(self.event.get("thread_ts") or self.event.get("ts") or "")
 
     @property
+    def place(self) -> tuple[str, str]:
+        """Two profiles' bots may be in one channel."""
+        return self.profile, self.channel
+
+    @property
     def key(self) -> str:
         """A mention arrives as two events, and both have the same key."""
         event = self.event
         name = event.get("ts") or event.get("trigger_id") or f"{event.get('event_ts')}.{event.get('file_id')}"
-        return key_of(self.channel, name)
+        return key_of(self.profile, self.channel, name)
 
 
-def key_of(channel: str, name: object) -> str:
-    return re.sub(r"[^A-Za-z0-9.]", "_", f"{channel}_{name}")
+def key_of(profile: str, channel: str, name: object) -> str:
+    key = re.sub(r"[^A-Za-z0-9.]", "_", f"{channel}_{name}")
+    return f"{key}@{Path(profile).name}" if profile else key
 
 
 class HoldFolder:

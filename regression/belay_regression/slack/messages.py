@@ -48,6 +48,8 @@ class Message:
     """Such as the preview of a link."""
     is_streaming: bool = False
     """It was begun with `chat.startStream`, and not stopped yet."""
+    is_tombstone: bool = False
+    """It was deleted, and has replies."""
 
     @property
     def from_bot(self) -> bool:
@@ -64,6 +66,9 @@ class Message:
         }
 
     def as_json(self, team: str) -> Json:
+        if self.is_tombstone:
+            gone = {"subtype": "tombstone", "user": "USLACKBOT", "hidden": True, "thread_ts": self.ts}
+            return {"type": "message", "text": self.text, "ts": self.ts, **gone}
         body: Json = {"type": "message", "user": self.user.id, "text": self.text, "ts": self.ts, "team": team}
         if bot_id := self.user.bot_id:
             profile = {"id": bot_id, "name": self.user.name}

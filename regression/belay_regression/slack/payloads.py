@@ -28,6 +28,11 @@ def edit_event(before: Message, after: Message, edited_ts: str, team: str) -> Js
     return _callback(_change("message_changed", before, edited_ts, team) | {"message": edited}, team)
 
 
+def tombstone_event(before: Message, after: Message, deleted_at: str, team: str) -> Json:
+    change = _change("message_changed", before, deleted_at, team)
+    return _callback(change | {"message": after.as_json(team)}, team)
+
+
 def delete_event(message: Message, deleted_at: str, team: str) -> Json:
     return _callback(_change("message_deleted", message, deleted_at, team) | {"deleted_ts": message.ts}, team)
 

@@ -103,6 +103,14 @@ class Workspace:
         await self._send_event(payloads.edit_event(before, message, self.next_ts(), self.team))
 
     async def delete(self, message: Message) -> None:
+        """A thread's parent stays as a tombstone, and Slack reports that as a change."""
+        if not message.thread_ts and any(
+            not m.only_for for m in self.thread(message.channel, message.ts)[1:]
+        ):
+            before = replace(message)
+            message.is_tombstone, message.text, message.reactions = True, "This message was deleted.", []
+            await self._send_event(payloads.tombstone_event(before, message, self.next_ts(), self.team))
+            return
         self.messages.remove(message)
         await self._send_event(payloads.delete_event(message, self.next_ts(), self.team))
 

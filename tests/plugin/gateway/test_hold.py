@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 from tests.plugin.gateway.support import (
+    PLUGIN,
     checkpoint,
     request_of,
     requests_of,
@@ -30,7 +31,8 @@ WAITS = "hourglass_flowing_sand"
 
 
 def report(bot):
-    return next((sign["hold"] or {} for sign in living(bot.home.path) if sign["pid"] == bot.pid), {})
+    own = (sign for sign in living(bot.home.path) if (sign["pid"], sign["profile"]) == (bot.pid, "default"))
+    return next((sign["hold"] or {} for sign in own), {})
 
 
 @contextmanager
@@ -120,12 +122,70 @@ def test_a_hold_that_nobody_renews_lapses_and_edits_count(bot):
         edited, deleted = bot.mention("Teh plan?", [say("Answer")]), bot.mention("Oops", [say("Answer")])
         bot.edit(edited.opening, edited.opening.text.replace("Teh", "The"))
         bot.delete(deleted.opening)
+        parent = bot.dm("Oops again", [say("Answer")])
+        parent.wait_for(to_people.HELD)  # a reply, so that Slack leaves a tombstone
+        bot.delete(parent.opening)
         bot.wait_heard()
         folder.withdraw_order = lambda: os.utime(folder.path / "order", (0, time.time() - LAPSE_SECONDS))
     edited.wait_for("Answer")
     wait_delivered(bot)
     assert "The plan?" in edited.model.steps[0].last_text
     assert deleted.model.steps == []
+    assert [post.text for post in parent.posts] == [to_people.HELD]
+
+
+def test_what_is_edited_or_deleted_while_the_gateway_is_down_counts(bot):
+    def write(text):
+        return bot.mention(text, [say("Answer")])
+
+    with holding(bot):
+        parent, edited = write("Drop the table"), write("Deploy to prod")
+        reply = edited.reply("Drop the index", [say("Answer: dropped")])
+        parent.wait_for(to_people.HELD)
+        bot.wait_heard()
+        bot.stop()
+        never_seen, edited_too = write("Drop the schema"), write("Restart prod")
+        for message in (edited.opening, edited_too.opening):
+            bot.edit(message, message.text.replace("prod", "staging"))
+        for message in (parent.opening, reply, never_seen.opening):
+            bot.delete(message)
+        bot.sandbox.background.run(bot.slack.socket.skip(3600))  # Slack gives up
+        calls = len(bot.sandbox.model.calls)
+        bot.start()
+    edited_too.wait_for("Answer")
+    edited.wait_for("Answer")
+    bot.redeliver(never_seen.opening)  # a late retry, which comes before that of its deletion
+    bot.wait_heard()
+    write("Anything else?").wait_for("Answer")
+    wait_delivered(bot)
+
+    asked = " ".join(call.last_text for call in bot.sandbox.model.calls[calls:])
+    assert ("Deploy to staging" in asked, "Restart staging" in asked) == (True, True)
+    assert [word for word in ("Drop", "to prod", "Restart prod", "was deleted") if word in asked] == []
+
+
+def test_the_messages_of_every_profile_that_the_gateway_serves_are_held(hermes, sandbox):
+    if not hermes.at_least("0.19"):
+        pytest.skip("0.17.0 gives every profile the first one's Slack app")
+    sandbox.home.configure({"gateway": {"multiplex_profiles": True}})
+    support = sandbox.add_profile("support", settings(), [PLUGIN])
+    bot = sandbox.start()
+    bot.wait_until(lambda: report(bot).get("other_profiles") == ["support"], "the second profile to connect")
+
+    with holding(bot):
+        threads = [support.mention("One?", [say("Answer 1")]), bot.mention("Two?", [say("Answer 2")])]
+        for thread in threads:
+            thread.wait_for(to_people.HELD)
+        assert [thread.model.steps for thread in threads] == [[], []]
+        bot.stop()
+        threads.append(support.mention("Three?", [say("Answer 3")]))
+        sandbox.background.run(support.slack.socket.skip(3600))  # Slack gives up
+        bot.start()
+
+    for thread in threads:
+        thread.wait_for("Answer")
+    wait_delivered(bot)
+    assert [answers(thread) for thread in threads] == [["Answer 1"], ["Answer 2"], ["Answer 3"]]
 
 
 @pytest.mark.slow

@@ -109,7 +109,9 @@ class Holds:
 def _life_sign(profile: Profile) -> dict[str, Any]:
     gateway = running_gateway(profile.home)
     signs = living(root_home(profile.home)) if gateway else ()
-    return next((sign for sign in signs if gateway and sign.get("pid") == gateway.pid), {})
+    own = [sign for sign in signs if gateway and sign.get("pid") == gateway.pid]
+    # A gateway that serves several profiles has a sign for each, and only its own is kept up to date.
+    return next((sign for sign in own if sign.get("profile") == profile.name), own[0] if own else {})
 
 
 def _plugin_of(profile: Profile, venv: Path) -> Path:

@@ -221,16 +221,21 @@ class Steps:
         # With every gateway down nothing is waited for, and one that is crashing would be named as a worker.
         progress = self.progress if seconds or fleet.any_running(journal.bots) else lambda _: None
         busy = fleet.wait_for_idle(self.stage.install, seconds, progress, self.holds)
-        journal.held = sorted({*journal.held, *(profile.name for profile in self.holds.profiles)})
+        served = (name for each in self.holds.profiles for name in report_of(each).get("other_profiles", ()))
+        journal.held = sorted({*journal.held, *(profile.name for profile in self.holds.profiles), *served})
         return busy
 
     def _require_plugins(self) -> None:
         """If the new Hermes does not run the plugin, only going back gets the held messages answered."""
 
         def deaf() -> str | None:
-            held = (bot for bot in self.journal.bots if bot.profile in self.holds.profiles)
-            on_slack = (bot.profile for bot in held if "slack" in bot.platforms)
-            return next((each.name for each in on_slack if not report_of(each).get("hears_slack")), None)
+            missing = set(self.journal.held) - {bot.profile.name for bot in self.journal.bots}
+            for bot in (bot for bot in self.journal.bots if bot.profile in self.holds.profiles):
+                report = report_of(bot.profile)
+                if "slack" in bot.platforms and not report.get("hears_slack"):
+                    return bot.profile.name
+                missing -= set(report.get("other_profiles", ()))
+            return min(missing, default=None) if self.holds.profiles else None
 
         if name := wait_out(deaf, self.journal.patience.start_seconds):
             raise NeedsOperator(

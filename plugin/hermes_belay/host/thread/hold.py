@@ -1,7 +1,8 @@
 """Holds Slack's messages while an upgrade restarts the gateway, and hands them to Hermes afterwards.
 
 The command places an order and renews it. Whichever gateway finds no order delivers what is held, each
-thread's messages in order and one turn at a time. One that has just started first fetches what it missed.
+thread's messages in order and one turn at a time. One that has just started first fetches what it missed,
+and what has become of the messages that were held.
 """
 
 import asyncio
@@ -11,13 +12,13 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
-from ...slack_history import Json, Refused, Thread
+from ...slack_history import Json, Refused, is_tombstone
 from ...store.held import HeldMessage, HoldFolder, key_of
 from ...store.requests import RequestRow
 from ...wording import to_people
@@ -34,6 +35,8 @@ _HOUSEKEEPING_SECONDS = 3600
 _TURN_SECONDS = 120
 # The gap begins this much before the hold, since Slack's clock is not ours.
 _SKEW_SECONDS = 60
+_RECHECK_SECONDS = 5
+_LASTING_REFUSALS = ("missing_scope", "not_in_channel", "channel_not_found")
 _RECENT = 500
 _NAMED = 10
 _HELD_EVENTS = ("message", "app_mention", "file_shared")
@@ -42,22 +45,33 @@ _THREAD_TS = re.compile(r"\d+\.\d+")
 
 
 class Hold:
+    _of_the_process: ClassVar["Hold | None"] = None
+
+    @classmethod
+    def shared(
+        cls,
+        folder: HoldFolder,
+        running_turns: Callable[[], list[Turn]],
+        guard: Callable[[str], AbstractContextManager[None]],
+        announce: Callable[[], None],
+    ) -> "Hold":
+        """A gateway stops for all the profiles that it serves, so they share the hold of the first."""
+        hold = cls._of_the_process = cls._of_the_process or cls(folder, guard, announce)
+        hold._turn_sources.append(running_turns)
+        return hold
+
     def __init__(
         self,
         folder: HoldFolder,
-        running_turns: Callable[[], list[Turn]],
         guard: Callable[[str], AbstractContextManager[None]],
         announce: Callable[[], None],
     ) -> None:
         self.order: str | None = None
         self.report: dict[str, object] | None = None
         """The command reads this in the life sign."""
-        self._folder, self._running_turns, self._guard, self._announce = (
-            folder,
-            running_turns,
-            guard,
-            announce,
-        )
+        self._folder, self._guard, self._announce = folder, guard, announce
+        self._turn_sources: list[Callable[[], list[Turn]]] = []
+        self._watching = threading.Lock()
         self._lock = threading.RLock()
         self._waiting: dict[str, HeldMessage] = {}
         self._handed: dict[str, Future[None]] = {}
@@ -67,8 +81,14 @@ class Hold:
         self._recent: deque[str] = deque(maxlen=_RECENT)
         """These went straight to Hermes."""
         self._missed_since: float | None = None
+        """No gateway listened from then on, until this one started."""
+        self._caught_up_at: dict[str, float] = {}
+        self._unchecked: dict[str, float | None] = {}
+        """These may have been edited or deleted unseen. The value says since when Slack has not answered."""
+        self._next_check_at = 0.0
+        self._deleted: set[str] = set()
         self._unread: list[str] = []
-        self._slack: SlackApp | None = None
+        self._apps: dict[str, SlackApp] = {}
         self._listening_since: float | None = None
         self._has_gap = False
 
@@ -78,12 +98,15 @@ class Hold:
             if self.order or request.platform != "slack":
                 return bool(self.order)
             is_owed = any(_is_in(request, message) for message in self._waiting.values())
-            return is_owed or self._missed_since is not None
+            return is_owed or self._is_catching_up(request.profile if request.profile in self._apps else "")
 
     def watch(self, gives_up_at: float) -> None:
         """It runs for as long as the gateway does, unless no gateway appears."""
+        if not self._watching.acquire(blocking=False):
+            return
         with self._lock:
             self._waiting = {message.key: message for message in self._folder.waiting()}
+            self._unchecked = dict.fromkeys(self._waiting)
             self._missed_since = self._folder.gap()
             self._has_gap = self._missed_since is not None
         housekeeping_at = 0.0
@@ -95,39 +118,54 @@ class Hold:
                         housekeeping_at = time.monotonic() + _HOUSEKEEPING_SECONDS
                         self._folder.forget_settled()
             is_owing = self._waiting or self._has_gap
-            if is_owing and not (self._slack or (runner and private.is_serving(runner))):
+            if is_owing and not (runner and private.is_serving(runner)):
                 time.sleep(_BOOT_TICK_SECONDS)  # the middleware should be in place before the socket opens
             else:
                 time.sleep(
-                    _BUSY_TICK_SECONDS if self.order or (is_owing and self._slack) else _IDLE_TICK_SECONDS
+                    _BUSY_TICK_SECONDS if self.order or (is_owing and self._apps) else _IDLE_TICK_SECONDS
                 )
 
+    def _running_turns(self) -> list[Turn]:
+        return [turn for source in self._turn_sources for turn in source()]
+
+    def _is_catching_up(self, profile: str) -> bool:
+        return self._missed_since is not None and profile not in self._caught_up_at
+
     def _tick(self, runner: Any) -> None:
-        slack = SlackApp.of(runner)
-        if slack and not (self._slack and self._slack.bolt is slack.bolt):
-            slack.listen_first(self._on_request)
-            self._slack, self._listening_since = slack, time.time()
+        apps = SlackApp.all_of(runner)
+        for profile, app in apps.items():
+            if not (profile in self._apps and self._apps[profile].bolt is app.bolt):
+                app.listen_first(self._on_request)
+                self._apps, self._listening_since = self._apps | {profile: app}, time.time()
         self._follow_order()
         busy: list[str] = []
-        if not private.is_shutting_down(runner) and (self.order or self._waiting or self._has_gap):
-            if slack and self._missed_since is not None and slack.is_connected:
-                self._catch_up(slack, self._missed_since)
+        behind = [app for profile, app in apps.items() if self._is_catching_up(profile)]
+        if not private.is_shutting_down(runner) and (self.order or self._waiting or self._has_gap or behind):
+            for app in behind:
+                if app.is_connected:
+                    self._catch_up(app)
             arrived = [key for key, handing in self._handed.items() if handing.done()]
             sessions, is_reading = _activity(runner)
-            if slack:
-                self._settle(slack, arrived, sessions)
-                if not self.order and self._missed_since is None and private.is_serving(runner):
-                    self._deliver(slack, sessions)
-                self._mark(slack)
+            self._settle(arrived, sessions)
+            ready = {profile: app for profile, app in apps.items() if not self._is_catching_up(profile)}
+            if ready and not self.order and private.is_serving(runner):
+                if self._has_gap and ready == apps:
+                    self._has_gap = False
+                    self._folder.close_gap()
+                self._check(ready)
+                self._deliver(ready, sessions)
+            for app in apps.values():
+                self._mark(app)
             busy = self._name(sessions, is_reading=is_reading or bool(self._handed))
         elif self.order:
             busy = ["the gateway is starting or stopping"]
         report: dict[str, object] = {
             "order": self.order,
-            "hears_slack": bool(slack),
+            "hears_slack": bool(apps),
+            "other_profiles": sorted(filter(None, apps)),
             "busy": busy if self.order else [],
             "waiting": len(self._waiting),
-            "is_catching_up": bool(slack) and self._missed_since is not None,
+            "is_catching_up": any(map(self._is_catching_up, apps)),
             "unread": self._unread,
         }
         if report != self.report:
@@ -145,31 +183,34 @@ class Hold:
 
     # Taking messages in. This runs on the gateway's loop.
 
-    async def _on_request(self, body: Json, next_: Callable[[], Awaitable[object]]) -> object:
-        """Bolt passes these arguments by their names."""
+    def _on_request(self, profile: str, body: Json) -> object:
         with self._guard("holding a message"), self._lock:
             try:
-                if self._keeps(body):
+                if self._keeps(profile, body):
                     told = {"response_type": "ephemeral", "text": to_people.HELD} if "command" in body else ""
                     return hermes.slack_response(200, told)
             except OSError as error:  # it is held in memory, and Slack's retry may reach the next gateway
                 logger.warning("belay: a held message could not be stored: %s", error)
                 return hermes.slack_response(503, "")
-        return await next_()
+        return None
 
-    def _keeps(self, body: Json) -> bool:
+    def _keeps(self, profile: str, body: Json) -> bool:
         event = body.get("event") or {}
-        if event.get("subtype") in ("message_changed", "message_deleted"):
-            return self._amends(event)
         if "command" not in body and event.get("type") not in _HELD_EVENTS:
             return False
         at = float(event.get("ts") or event.get("event_ts") or time.time())
-        message = HeldMessage({name: value for name, value in body.items() if name != "token"}, at)
-        if self._folder.knows(message.key):
+        # Slack retries what no gateway took, for minutes and in any order, and as it then was.
+        is_stale = self._is_catching_up(profile) or at < self._caught_up_at.get(profile, 0)
+        if event.get("subtype") in ("message_changed", "message_deleted"):
+            return self._takes_change(profile, event, is_stale=is_stale)
+        payload = {name: value for name, value in body.items() if name != "token"}
+        message = HeldMessage(payload, at, profile=profile)
+        if self._folder.knows(message.key) or message.key in self._deleted:
             return True
-        is_closed = bool(self.order) or self._missed_since is not None
         is_behind = any(_share_a_thread(message, other) for other in self._waiting.values())
-        if (is_closed or is_behind) and not self._is_awaited(message):
+        if (self.order or is_stale or is_behind) and not self._is_awaited(message):
+            if is_stale:
+                self._unchecked[message.key] = None
             self._keep(message)
             return True
         self._recent.append(message.key)
@@ -182,21 +223,37 @@ class Hold:
         self._waiting[message.key] = message
         self._folder.save(message)
 
-    def _amends(self, change: Json) -> bool:
-        """A message that is edited or deleted while it waits is answered as it then stands."""
+    def _takes_change(self, profile: str, change: Json, *, is_stale: bool) -> bool:
+        """Hermes takes the edit of a message that it has never had for a new message."""
         edited = change.get("message") or {}
-        key = key_of(str(change.get("channel")), edited.get("ts") or change.get("deleted_ts"))
-        if key in self._handed or not (held := self._waiting.get(key)):
-            return False
-        if edited:
-            content = {name: edited.get(name) for name in ("text", "blocks", "attachments", "files")}
-            event = {name: value for name, value in (held.event | content).items() if value is not None}
-            self._keep(replace(held, body=held.body | {"event": event}))
-            self._unaddressed.discard(key)
-        else:
-            del self._waiting[key]
-            self._folder.settle([key])
+        key = key_of(profile, str(change.get("channel")), edited.get("ts") or change.get("deleted_ts"))
+        is_deleted = not edited or is_tombstone(edited)
+        if key in self._handed or key not in self._waiting:
+            if is_deleted and is_stale:
+                self._deleted.add(key)
+            return key in self._deleted
+        if is_stale and not is_deleted:
+            self._unchecked[key] = None
+        self._amend(key, None if is_deleted else edited)
         return True
+
+    def _amend(self, key: str, now: Json | None) -> None:
+        """A message that is edited or deleted while it waits is answered as it then stands."""
+        held = self._waiting[key]
+        if now:
+            content = {name: now.get(name) for name in ("text", "blocks", "attachments", "files")}
+            event = {name: value for name, value in (held.event | content).items() if value is not None}
+            self._unaddressed.discard(key)
+            self._keep(replace(held, body=held.body | {"event": event}))
+            return
+        files = {file.get("id") for file in held.event.get("files") or ()}  # each has an event of its own
+        shared = (each for each in self._waiting.values() if each.event.get("file_id", "") in files)
+        gone = {key, *(each.key for each in shared if each.place == held.place)} - set(self._handed)
+        for each in gone:
+            del self._waiting[each]
+            self._unchecked.pop(each, None)
+        self._deleted |= gone
+        self._folder.settle(gone)
 
     def _is_awaited(self, message: HeldMessage) -> bool:
         """A running turn must still get its approval, its answer or its `!stop`."""
@@ -207,42 +264,72 @@ class Hold:
             message.kind != "command" and any(map(_waits_for_person, turns))
         )
 
-    def _catch_up(self, slack: SlackApp, since: float) -> None:
+    def _catch_up(self, slack: SlackApp) -> None:
+        began_at = time.time()
         try:
-            missed, unread = slack.written_since(since)
-            self._unread = sorted(unread)[:_NAMED]
-            for why in self._unread:
-                logger.warning("belay: not all of Slack's history could be read after the restart: %s", why)
+            missed, unread = slack.written_since(self._missed_since or began_at)
+            self._note_unread(unread)
             with self._lock:
                 for message in missed:
-                    if message.key not in self._waiting and not self._folder.knows(message.key):
-                        with suppress(OSError):
+                    with suppress(OSError):
+                        if message.key in self._waiting:
+                            self._amend(message.key, message.event)
+                        elif not (self._folder.knows(message.key) or message.key in self._deleted):
                             self._keep(message)
+                    self._unchecked.pop(message.key, None)
         except Exception as error:
-            self._unread = [type(error).__name__]
+            self._note_unread([type(error).__name__])
             raise
         finally:  # a fault here must not hold the bot for ever
-            self._missed_since = None
+            self._caught_up_at[slack.profile] = began_at
+
+    def _note_unread(self, reasons: Iterable[str]) -> None:
+        for why in sorted(set(reasons) - set(self._unread))[: _NAMED - len(self._unread)]:
+            logger.warning("belay: not all of Slack's history could be read after the restart: %s", why)
+            self._unread = [*self._unread, why]
 
     # Handing messages over
 
-    def _deliver(self, slack: SlackApp, sessions: set[str]) -> None:
+    def _check(self, apps: dict[str, SlackApp]) -> None:
+        """Asks Slack, for one message a tick, what has become of it."""
+        with self._lock:
+            due = [self._waiting[key] for key in self._unchecked if self._waiting[key].profile in apps]
+        if not due or time.monotonic() < self._next_check_at:
+            return
+        message = min(due, key=lambda each: each.at)
+        now: Json | None = message.event
+        try:
+            if message.kind in ("message", "app_mention"):
+                now = apps[message.profile].as_it_stands(message)
+        except Refused as refusal:
+            since = self._unchecked.get(message.key) or time.monotonic()
+            if str(refusal) not in _LASTING_REFUSALS and time.monotonic() - since < _TURN_SECONDS:
+                with self._lock:  # Slack is as silent about the others
+                    self._unchecked = {key: first or since for key, first in self._unchecked.items()}
+                self._next_check_at = time.monotonic() + _RECHECK_SECONDS
+                return
+            self._note_unread([f"conversations.replies: {refusal}"])
+        with self._lock, suppress(OSError):
+            if self._waiting.get(message.key) is message:  # else it has changed again meanwhile
+                self._unchecked.pop(message.key, None)
+                if now != message.event:
+                    self._amend(message.key, now)
+
+    def _deliver(self, apps: dict[str, SlackApp], sessions: set[str]) -> None:
         """A channel has one message on its way in at a time, since several may belong to one session."""
         with self._lock:
-            if self._has_gap:
-                self._has_gap = False
-                self._folder.close_gap()
-            channels = {self._waiting[key].channel for key, each in self._handed.items() if not each.done()}
-            channels |= {
-                self._waiting[key].channel for key in self._handed if not self._is_busy(key, sessions)
-            }
-            threads: set[Thread] = set()
+            places = {self._waiting[key].place for key, each in self._handed.items() if not each.done()}
+            places |= {self._waiting[key].place for key in self._handed if not self._is_busy(key, sessions)}
+            seen = set()
             for message in sorted(self._waiting.values(), key=lambda each: each.at):
-                is_next = (message.channel, message.thread) not in threads and message.key not in self._handed
-                threads.add((message.channel, message.thread))
-                if is_next and message.channel not in channels and self._may_enter(message, sessions):
-                    channels.add(message.channel)
-                    self._handed[message.key] = slack.hand_over(message)
+                is_next = (message.place, message.thread) not in seen and message.key not in self._handed
+                seen.add((message.place, message.thread))
+                if message.key in self._unchecked:
+                    places.add(message.place)
+                is_free = is_next and message.place not in places and message.profile in apps
+                if is_free and self._may_enter(message, sessions):
+                    places.add(message.place)
+                    self._handed[message.key] = apps[message.profile].hand_over(message)
 
     def _may_enter(self, message: HeldMessage, sessions: set[str]) -> bool:
         if not self._is_busy(message.key, sessions) or self._is_awaited(message):
@@ -257,7 +344,7 @@ class Hold:
             for parts in (session.split(":") for session in sessions)
         )
 
-    def _settle(self, slack: SlackApp, arrived: Iterable[str], sessions: set[str]) -> None:
+    def _settle(self, arrived: Iterable[str], sessions: set[str]) -> None:
         """Once its turn has begun, Hermes has stored a message, and takes it up again after a crash."""
         for key in arrived:
             message = self._waiting[key]
@@ -273,13 +360,14 @@ class Hold:
                 handing.result()
             if message.is_marked:
                 with suppress(Refused):
-                    slack.unmark(message)
+                    self._apps[message.profile].unmark(message)
 
     def _mark(self, slack: SlackApp) -> None:
         """It marks one message a tick, so that a slow Slack delays nothing else for long."""
         with self._lock:
-            waiting = sorted(self._waiting.values(), key=lambda each: each.at)
-        passed_over = {*self._handed, *self._unaddressed}
+            own = (each for each in self._waiting.values() if each.profile == slack.profile)
+            waiting = sorted(own, key=lambda each: each.at)
+        passed_over = {*self._handed, *self._unaddressed, *self._unchecked}
         if not (unmarked := [each for each in waiting if not (each.is_marked or each.key in passed_over)]):
             return
         threads = {*slack.threads(), *((each.channel, each.thread) for each in waiting if each.is_marked)}
@@ -315,13 +403,14 @@ def _is_in(request: RequestRow, message: HeldMessage) -> bool:
     """A flat conversation has no thread, and nor has a slash command."""
     origin = json.loads(request.origin or "{}")
     threads = {origin.get("thread_id"), message.thread} - {""}
-    return origin.get("chat_id") == message.channel and len(threads) <= 1
+    is_its_bot = message.profile in ("", request.profile)
+    return is_its_bot and origin.get("chat_id") == message.channel and len(threads) <= 1
 
 
 def _share_a_thread(one: HeldMessage, other: HeldMessage) -> bool:
     """A direct conversation may be one session, however its messages are threaded."""
     is_flat = one.channel.startswith("D") and not (one.event.get("thread_ts") or other.event.get("thread_ts"))
-    return one.channel == other.channel and (is_flat or one.thread == other.thread)
+    return one.place == other.place and (is_flat or one.thread == other.thread)
 
 
 def _waits_for_person(turn: Turn) -> bool:

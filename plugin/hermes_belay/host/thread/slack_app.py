@@ -1,13 +1,14 @@
-"""The gateway's Slack app, as the hold uses it. Its methods block, so never call them on the loop."""
+"""A profile's Slack app, as the hold uses it. Its methods block, so never call them on the loop."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from ...slack_history import History, Json, Refused, Thread
+from ...slack_history import History, Json, Refused, Thread, as_it_stands
 from ...store.held import HeldMessage
 from .. import private
 
@@ -23,15 +24,27 @@ class SlackApp:
     adapter: Any
     bolt: Any
     """Hermes makes a new one whenever it signs in again."""
+    profile: str
+    """It is empty for the gateway's own."""
 
     @classmethod
-    def of(cls, runner: Any) -> "SlackApp | None":
-        adapters = [each for platform, each in list(runner.adapters.items()) if platform.value == "slack"]
-        bolt = private.bolt_app(adapters[0]) if adapters else None
-        return cls(runner, adapters[0], bolt) if bolt else None
+    def all_of(cls, runner: Any) -> dict[str, "SlackApp"]:
+        return {
+            profile: cls(runner, adapter, bolt, profile)
+            for profile, adapters in private.adapters_by_profile(runner).items()
+            for platform, adapter in list(adapters.items())
+            if platform.value == "slack" and (bolt := private.bolt_app(adapter))
+        }
 
-    def listen_first(self, middleware: Callable[..., Awaitable[object]]) -> None:
-        """Unlike Hermes's own hook, Bolt's middleware also sees what is written in the middle of a turn."""
+    def listen_first(self, answer: Callable[[str, Json], object]) -> None:
+        """Unlike Hermes's own hook, Bolt's middleware also sees what is written in the middle of a turn.
+
+        If `answer` returns a response for Slack, Hermes does not get the request.
+        """
+
+        async def middleware(body: Json, next_: Callable[[], Awaitable[object]]) -> object:
+            return answer(self.profile, body) or await next_()  # Bolt passes the arguments by their names
+
         self.bolt.use(middleware)
 
     @property
@@ -40,11 +53,15 @@ class SlackApp:
 
     def hand_over(self, message: HeldMessage) -> Future[None]:
         """Hermes takes it as it takes any event, and decides whether it is addressed and authorised."""
-        return self._start(private.take_slack_event(self.adapter, message.kind, message.body))
+        with self._scope():  # the task inherits it
+            return self._start(private.take_slack_event(self.adapter, message.kind, message.body))
 
     def threads(self) -> list[Thread]:
         """Those in which the bot has a session, latest first."""
-        origins = (entry.origin for entry in self.runner.session_store.list_sessions() if entry.origin)
+        with self._scope():
+            entries = self.runner.session_store.list_sessions()
+        own = f"agent:{self.profile}:" if self.profile else ""
+        origins = (entry.origin for entry in entries if entry.origin and entry.session_key.startswith(own))
         return [(each.chat_id, each.thread_id or "") for each in origins if each.platform.value == "slack"]
 
     def written_since(self, since: float) -> tuple[list[HeldMessage], set[str]]:
@@ -54,9 +71,14 @@ class SlackApp:
             history = History(partial(self._call, client, "GET"), since, known)
             for event in history.messages():
                 if event.get("user") != own_id:
-                    found.append(HeldMessage({"team_id": team, "event": event}, float(event["ts"])))
+                    body = {"team_id": team, "event": event}
+                    found.append(HeldMessage(body, float(event["ts"]), profile=self.profile))
             unread |= history.unread
         return found, unread
+
+    def as_it_stands(self, message: HeldMessage) -> Json | None:
+        call = partial(self._call, self._client(message), "GET")
+        return as_it_stands(call, message.channel, message.thread, message.event["ts"])
 
     def will_answer(self, message: HeldMessage, threads: set[Thread]) -> bool:
         """A channel's other talk is held too, and must get no promise. Nor must a stranger."""
@@ -70,8 +92,11 @@ class SlackApp:
         own_ids = [own_id for _, own_id in private.slack_teams(self.adapter).values()]
         is_mentioned = any(f"<@{own_id}>" in str(event.get("text")) for own_id in own_ids)
         is_followed = (channel, message.thread) in threads
-        is_heard = is_dm or private.slack_listens(self.adapter, channel, is_mentioned, is_followed)
-        return is_heard and private.is_authorised(self.runner, source)
+        if self.profile:
+            source.profile = self.profile
+        with self._scope():
+            is_heard = is_dm or private.slack_listens(self.adapter, channel, is_mentioned, is_followed)
+            return is_heard and private.is_authorised(self.runner, source)
 
     def mark(self, message: HeldMessage, or_else_post: str) -> None:
         """Not every app may add reactions."""
@@ -88,6 +113,9 @@ class SlackApp:
     def _react(self, message: HeldMessage, method: str) -> None:
         where = {"channel": message.channel, "timestamp": message.event["ts"]}
         self._call(self._client(message), "POST", method, where | {"name": _WAITING_MARK})
+
+    def _scope(self) -> AbstractContextManager[object]:
+        return private.profile_scope(self.profile) if self.profile else nullcontext()
 
     def _client(self, message: HeldMessage) -> Any:
         team = private.slack_teams(self.adapter).get(str(message.body.get("team_id")))
