@@ -50,7 +50,7 @@ def disable(
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
-    """Switch the plugin off and remove its copy. Its settings and recorded turns stay."""
+    """Switch the plugin off, end its open requests and tell their threads. Settings and records stay."""
     from belay_upgrade.enable import plan_disable
 
     outcomes = _carry_out(plan_disable(options.resolve_home(home), profile or ()), yes, as_json)
@@ -58,6 +58,8 @@ def disable(
         for outcome in outcomes:
             _show(outcome, "disabled")
         output.say("Settings and recorded turns are kept; `hermes-belay enable` switches it on again.")
+    if any(request.not_told_because for outcome in outcomes for request in outcome.ended_requests):
+        raise typer.Exit(1)
 
 
 def _carry_out(plan: "Plan", yes: bool, as_json: bool) -> list["Outcome"]:
@@ -74,6 +76,11 @@ def _show(outcome: "Outcome", state: str) -> None:
     output.say(f"Profile {outcome.profile}: {'' if outcome.changed else 'already '}{state}.", "green")
     for warning in outcome.warnings:
         output.say(f"  Warning: {warning}", "yellow")
+    for request in outcome.ended_requests:
+        if why := request.not_told_because:
+            output.say(f"  Ended request {request.id}. Tell {request.place} yourself ({why}).", "yellow")
+        else:
+            output.say(f"  Ended request {request.id}, and told {request.place}")
     if outcome.backup:
         output.say(f"  The old config is saved as {outcome.backup}")
     if outcome.restart_command:

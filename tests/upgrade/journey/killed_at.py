@@ -1,7 +1,8 @@
 """`killed_at.py STEPS MOMENT ARGUMENTS...` runs the command, with a fault at each of those journal steps.
 
 `before` is a power cut once the journal names the step, and `after` one once its work is done and not yet
-recorded: the command and its guard die together. `disk-full` fills the disk of the home just before the step.
+recorded: the command and its guard die together. `disk-full` fills the disk of the home just before the step,
+and `disk-filling` goes on to take whatever room is freed.
 A signal's name sends it to the whole process group, as the step begins and from within each git.
 """
 
@@ -10,6 +11,8 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,9 +28,15 @@ written = []
 
 def fill_the_disk(file):
     with suppress(OSError), file.open("ab", buffering=0) as filler:
-        os.posix_fallocate(filler.fileno(), 0, max(1, shutil.disk_usage(file).free - (1 << 20)))
+        os.posix_fallocate(filler.fileno(), filler.tell(), max(1, shutil.disk_usage(file).free - (1 << 20)))
         while True:
             filler.write(bytes(1 << 16))
+
+
+def keep_filling(file):
+    while True:
+        fill_the_disk(file)
+        time.sleep(0.05)
 
 
 def cut_the_power():
@@ -57,8 +66,10 @@ def save_or_die(stage, journal):
         print(f"fault: {moment} at {step}", file=sys.stderr, flush=True)
         if moment == "before":
             cut_the_power()
-        if moment == "disk-full":
+        if moment.startswith("disk-"):
             fill_the_disk(stage.install.home / "filler")
+        if moment == "disk-filling":
+            threading.Thread(target=keep_filling, args=[stage.install.home / "filler"], daemon=True).start()
     if step in steps and moment.startswith("SIG"):
         signal_the_group()
 

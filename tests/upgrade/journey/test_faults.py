@@ -114,6 +114,27 @@ def test_a_disk_that_fills_up(cramped_world):
     chat.go_on()
 
 
+def test_a_disk_that_keeps_filling_does_not_stop_a_rollback(cramped_world):
+    world = cramped_world
+    world.back_to_the_start()
+    chat, config = Chat(world.bot, Bot.mention), world.config.read_text()
+
+    for verb, step in (
+        ("cutover", "switch_code"),
+        ("cutover", "rekey_threads"),
+        ("rollback", "restore_code"),
+    ):
+        if verb == "rollback":
+            world.cutover()
+        result = strike(world, verb, [step], "disk-filling")
+        print(result.err)
+        (world.home / "filler").unlink()
+        assert (world.status["state"], bool(world.pid)) == ("rolled_back", True), result.err
+        world.assert_runs(OLD)
+        assert world.config.read_text() == config
+        chat.go_on()
+
+
 def test_a_rollback_without_room_stops_and_moves_nothing(world, monkeypatch):
     world.cutover()
     pid, files = world.pid, sorted(world.home.glob("state.db*"))

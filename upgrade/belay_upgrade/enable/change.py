@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from belay_upgrade.config import ConfigEdit
+from belay_upgrade.enable.open_requests import EndedRequest, describe_open, end_open
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Gateway, Profile, belay_dir, changing, root_home
 from belay_upgrade.install.gateway import running_gateway, serving_gateway
@@ -27,6 +28,7 @@ class Outcome:
     """Set if the profile's gateway is running with the plugins that were there before."""
     gateway_running: bool
     warnings: list[str] = field(default_factory=list)
+    ended_requests: list[EndedRequest] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class ProfileChange:
             None: [],
         }
         lines = [*actions[self.files], *self.config.diff(), *(f"note: {note}" for note in self.notes)]
+        lines += [] if self.enables else describe_open(self.profile)
         return [f"Profile {self.profile.name}:", *(f"  {line}" for line in lines)]
 
     def check(self) -> None:
@@ -66,6 +69,7 @@ class ProfileChange:
     def apply(self) -> Outcome:
         """In an order that never leaves the config naming a plugin that is not there."""
         changed = self.is_needed
+        ended = [] if self.enables else end_open(self.profile)
         if self.files == "copy":
             self._folder.install()
         backup = self.config.save(belay_dir(self.profile.home) / "backups" / self.profile.name)
@@ -74,7 +78,8 @@ class ProfileChange:
         gateway = serving_gateway(self.profile)
         is_stale = gateway and ((changed and not self.only_settings) or self._is_missing_in(gateway))
         restart = restart_command(self.profile) if is_stale else None
-        return Outcome(self.profile.name, changed, self.mode, backup, restart, bool(gateway), self.warnings)
+        name = self.profile.name
+        return Outcome(name, changed, self.mode, backup, restart, bool(gateway), self.warnings, ended)
 
     def _is_missing_in(self, gateway: Gateway) -> bool:
         """An earlier `enable` may have had no restart after it."""

@@ -10,6 +10,8 @@ import psutil
 from belay_upgrade.install.home import Profile
 from hermes_belay.store.liveness import is_locked
 
+_FRAMEWORK_PYTHON = "/Python.app/Contents/MacOS/Python"
+
 
 @dataclass(frozen=True)
 class Gateway:
@@ -33,12 +35,20 @@ def running_gateway(profile_home: Path) -> Gateway | None:
         if process.status() == psutil.STATUS_ZOMBIE or not is_locked(lock):
             return None
         script = Path((record.get("argv") or [""])[0])
-        command = tuple(process.cmdline())
+        command = command_of(process)
         # A process's start is worked out from the boot time, and moves when the clock is set forward.
         started_at = min(process.create_time(), lock.stat().st_mtime)
         return Gateway(process.pid, started_at, command, script, record.get("start_time"))
     except (FileNotFoundError, KeyError, TypeError, ValueError, psutil.NoSuchProcess):
         return None
+
+
+def command_of(process: psutil.Process) -> tuple[str, ...]:
+    """macOS's framework Python puts its own path first, and moves the venv's into a variable."""
+    command = tuple(process.cmdline())
+    if command and command[0].endswith(_FRAMEWORK_PYTHON):
+        return process.environ().get("__PYVENV_LAUNCHER__", command[0]), *command[1:]
+    return command
 
 
 def serving_gateway(profile: Profile) -> Gateway | None:

@@ -97,10 +97,10 @@ class PlainProcess(Manager):
     def _processes(self, profile: Profile, gateway: Gateway | None) -> list[psutil.Process]:
         """Returns the gateway, and any gateway that we started and that has not yet taken its lock."""
         found = []
-        for process in psutil.process_iter(["cmdline"]):
+        for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if (gateway and process.pid == gateway.pid) or (
-                    tuple(process.info["cmdline"] or ()) == self.command
+                    tuple(process.cmdline()[1:]) == self.command[1:]  # macOS's Python renames itself
                     and process.environ().get("HERMES_HOME") == str(profile.home)
                 ):
                     found.append(process)

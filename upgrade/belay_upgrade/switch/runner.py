@@ -137,11 +137,9 @@ def _roll_back(steps: Steps, plan: list[Step] = ROLLBACK) -> None:
             except Exception as error:
                 was_starting = journal.step in (Step.START, Step.VERIFY)
                 is_worth_a_second = not (attempt or was_starting or journal.step is Step.WAIT_FOR_IDLE)
-                lacks_room = had_room and (isinstance(error, OSError) or "No space left" in str(error))
-                lacks_room |= had_room and is_full(steps.stage.folder)
-                if journal.stopped_at is None or attempt == _MOST_ATTEMPTS - 1:
-                    raise
-                if not (is_worth_a_second or (lacks_room and reserve.is_needed)):
+                lacked_room = "No space left" in str(error) or is_full(steps.stage.folder)
+                may_try = is_worth_a_second or (lacked_room and had_room and attempt < _MOST_ATTEMPTS - 1)
+                if journal.stopped_at is None or not may_try:
                     raise
                 if journal.restore_database:  # its copy needs all the room at once
                     reserve.give_up_room()
@@ -156,10 +154,12 @@ def _run(steps: Steps, plan: list[Step], end: Phase) -> None:
         journal.step = step
         if step is Step.STOP:
             journal.stopped_at = journal.stopped_at or time.time()
-        # Going back needs no record of how far it has got, only that it may have begun.
-        is_dispensable = end is Phase.ROLLED_BACK and (step in RESTORING or journal.failure)
-        with suppress(*[OSError] * bool(is_dispensable)):
+        try:
             save_journal(steps.stage, journal)
+        except OSError:
+            # Going back needs no record of how far it has got, only that it may have begun.
+            if not (step in RESTORING or journal.failure):
+                raise
         work, title = WORK[step]
         steps.progress(title + (f" for {journal.patience.soak_seconds:g} s" if step is Step.SOAK else ""))
         work(steps)

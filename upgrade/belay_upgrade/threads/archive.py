@@ -20,7 +20,7 @@ def keep_history(home: Path) -> None:
     if not (home / STATE_DB).exists():
         return
     with opened(home / STATE_DB, write=True) as database:
-        if "active" not in _columns(database, "messages"):
+        if "compacted" not in _columns(database, "messages"):  # no newer Hermes has opened it
             return
         database.execute("BEGIN IMMEDIATE")
         _put_back(database)

@@ -3,12 +3,14 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Install, running_gateway
+from belay_upgrade.install.gateway import command_of
 
 
 def other_hermes_processes(install: Install) -> list[int]:
@@ -19,15 +21,13 @@ def other_hermes_processes(install: Install) -> list[int]:
     gateways = _gateway_pids(install)
     programs = install.python.parent.resolve()
     found = []
-    for process in psutil.process_iter(["cmdline"]):
-        command = process.info["cmdline"]
-        if command and process.pid not in gateways and _folder_of(command[0]) == programs:
-            try:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            command = command_of(process)
+            if command and process.pid not in gateways and _folder_of(command[0]) == programs:
                 is_helper = gateways & {parent.pid for parent in process.parents()}
                 if not is_helper or "HERMES_KANBAN_TASK" in process.environ():
                     found.append(process.pid)
-            except psutil.Error:
-                continue
     return found
 
 

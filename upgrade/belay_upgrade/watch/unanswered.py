@@ -1,30 +1,19 @@
 """Finds the Slack messages that were meant for a bot around its restart, and that reached no turn."""
 
-import json
 import re
-import ssl
-import urllib.request
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from http.client import HTTPException
-from urllib.parse import urlencode
 
-import psutil
-
-from belay_upgrade.config import lookup, read_env, read_profile_config
+from belay_upgrade.config import lookup, read_profile_config
 from belay_upgrade.database import STATE_DB, opened
-from belay_upgrade.install import Profile, running_gateway
-from belay_upgrade.install.gateway import read_record
+from belay_upgrade.install import Profile, slack_api
 from belay_upgrade.threads.routes import read_routes
 from hermes_belay.slack_history import History, Json, Refused, Thread
 
 _MARKUP = re.compile(r"<[^<>]*>|&\w+;|\n")
 _COMMAND = re.compile(r"\s*(<@\w+>\s*)?![a-z]")
-_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy")
 _SKEW_SECONDS = 60
-_TIMEOUT_SECONDS = 10
 _QUOTED_CHARACTERS = 60
 
 
@@ -41,8 +30,8 @@ class Unanswered:
 
 def addressed_to(profile: Profile, since: float, until: float) -> tuple[list[Json], set[str]]:
     """Reads Slack's history with the bot's token. The second result says why some of it was not read."""
-    env = _variables(profile)
-    if not (tokens := _tokens(profile, env)):
+    env = slack_api.variables_of(profile)
+    if not (tokens := slack_api.tokens_of(profile, env)):
         return [], {"the gateway's token and proxy are unknown"}
     config, known = read_profile_config(profile.home), _threads(profile)
     free = f"{lookup(config, 'slack.free_response_channels')} {env.get('SLACK_FREE_RESPONSE_CHANNELS')}"
@@ -51,7 +40,7 @@ def addressed_to(profile: Profile, since: float, until: float) -> tuple[list[Jso
     )
     found, unread = [], set()
     for token in tokens:
-        call = partial(_call, env, token)
+        call = partial(slack_api.call, env, token)
         try:
             mention = f"<@{call('auth.test', {})['user_id']}>"
         except Refused as refusal:
@@ -101,42 +90,3 @@ def _threads(profile: Profile) -> list[Thread]:
     return [
         (each["chat_id"], each.get("thread_id") or "") for each in origins if each.get("platform") == "slack"
     ]
-
-
-def _variables(profile: Profile) -> dict[str, str]:
-    """We reach Slack only in the way that the gateway does, so without its variables we do not try."""
-    with suppress(psutil.Error):
-        gateway = running_gateway(profile.home)
-        if gateway and "PATH" in (variables := psutil.Process(gateway.pid).environ()):
-            return variables | read_env(profile.home / ".env")
-    return {}
-
-
-def _tokens(profile: Profile, env: Mapping[str, str]) -> list[str]:
-    saved = read_record(profile.home / "slack_tokens.json").values() if env else ()
-    named = [
-        *env.get("SLACK_BOT_TOKEN", "").split(","),
-        *(e.get("token", "") for e in saved if isinstance(e, dict)),
-    ]
-    return list(dict.fromkeys(token.strip() for token in named if token.strip()))
-
-
-def _call(env: Mapping[str, str], token: str, method: str, arguments: Json) -> Json:
-    proxy = next((env[name] for name in _PROXIES if env.get(name)), None)
-    request = urllib.request.Request(
-        f"https://slack.com/api/{method}", urlencode(arguments).encode(), {"Authorization": f"Bearer {token}"}
-    )
-    try:
-        opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({"https": proxy} if proxy else {}),
-            urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=env.get("SSL_CERT_FILE"))),
-        )
-        with opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
-            answer: Json = json.load(response)
-    except (HTTPException, OSError, ValueError) as error:  # their text may quote the token or the proxy
-        raise Refused(
-            f"HTTP {code}" if (code := getattr(error, "code", None)) else type(error).__name__
-        ) from None
-    if not answer.get("ok"):
-        raise Refused(answer.get("error"))
-    return answer

@@ -1,0 +1,49 @@
+"""`disable` with requests under way."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from tests.plugin.gateway.support import checkpoint, request_of, settings
+
+from belay_regression.model import say, use
+
+pytestmark = pytest.mark.one_hermes
+TOLD = "switched off the plugin"
+
+
+def disable(bot, *arguments):
+    """It reaches Slack with the gateway's own variables, so it is shut in as that is."""
+    command = [sys.executable, "-m", "belay_cli", "disable", "--home", bot.home.path, *arguments]
+    return subprocess.run(command, env=bot.env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("is_up", [True, False])
+def test_open_requests_are_named_and_their_threads_told(sandbox, is_up):
+    bot = sandbox.start()
+    done = bot.mention("Hello.", [say("Hello.")])
+    done.wait_idle()
+    long = bot.mention("Work.", [checkpoint("yield"), use("terminal", command="sleep 3600")])
+    long.wait_for_step(2)
+    bot.configure(settings(phases={"continue": "ask"}))
+    asking = bot.mention("Work too.", [checkpoint("yield")])
+    asking.wait_for_button("Continue")
+    ids = {request_of(thread)["id"] for thread in (asking, long)}
+    if not is_up:
+        bot.stop(signal.SIGKILL)
+        bot.slack.refuse_next("chat.postMessage", "is_archived")
+
+    asked = disable(bot)
+    assert (asked.returncode, [each in asked.stderr for each in ids]) == (2, [True, True])
+    result = disable(bot, "--yes", "--json")
+
+    ended = json.loads(result.stdout)["profiles"][0]["ended_requests"]
+    untold = [each["not_told_because"] for each in ended if each["not_told_because"]]
+    assert {each["id"] for each in ended} == ids
+    assert (result.returncode, untold) == ((0, []) if is_up else (1, ["chat.postMessage: is_archived"]))
+    told = [thread for thread in (done, asking, long) for post in thread.posts if TOLD in post.text]
+    assert (len(told), done in told) == (2 - len(untold), False)
+    if is_up:
+        long.wait_for("the operator cancelled this request")
