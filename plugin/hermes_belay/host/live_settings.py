@@ -4,7 +4,7 @@ import logging
 import threading
 from contextlib import suppress
 
-from ..settings import Configured, is_switched_on, parse_settings, settings_in
+from ..settings import Configured, Mode, is_switched_on, parse_settings, settings_in
 from ..store import last_settings
 from . import hermes
 from .alerts import Alerts
@@ -18,13 +18,19 @@ class LiveSettings:
         self._place = hermes.root_home(), hermes.profile()
         self._last = last_settings.read(*self._place)
         self._written: Configured | None = None
+        self._is_switched_off = False
 
     @property
     def in_force(self) -> Configured:
-        return self._last.configured or Configured()
+        configured = self._last.configured or Configured()
+        if self._is_switched_off:  # a request begun now would be stranded by the restart that is due
+            return Configured(configured.general | {"mode": Mode.OBSERVE})
+        return configured
 
     def refresh(self) -> None:
         config = hermes.config()
+        lists_plugins = isinstance((config.get("plugins") or {}).get("enabled"), list)
+        self._is_switched_off = lists_plugins and not is_switched_on(config)
         if settings_in(config) is None and not is_switched_on(config):
             return  # Hermes hands out its defaults for a file that it cannot parse
         written = parse_settings(settings_in(config))

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from tests.plugin.gateway.support import checkpoint, request_of, settings
+from tests.plugin.gateway.support import checkpoint, request_of, settings, turns_of
 
 from belay_regression.model import say, use
 
@@ -47,3 +47,6 @@ def test_open_requests_are_named_and_their_threads_told(sandbox, is_up):
     assert (len(told), done in told) == (2 - len(untold), False)
     if is_up:
         long.wait_for("the operator cancelled this request")
+        later = bot.mention("More.", [checkpoint("yield"), say("All in one turn.")])
+        later.wait_for("All in one turn.")
+        assert len(turns_of(later)) == 1
