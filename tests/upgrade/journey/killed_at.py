@@ -36,7 +36,7 @@ def fill_the_disk(file):
 def keep_filling(file):
     while True:
         fill_the_disk(file)
-        time.sleep(0.05)
+        time.sleep(0.1)
 
 
 def cut_the_power():

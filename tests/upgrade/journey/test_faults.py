@@ -127,7 +127,6 @@ def test_a_disk_that_keeps_filling_does_not_stop_a_rollback(cramped_world):
         if verb == "rollback":
             world.cutover()
         result = strike(world, verb, [step], "disk-filling")
-        print(result.err)
         (world.home / "filler").unlink()
         assert (world.status["state"], bool(world.pid)) == ("rolled_back", True), result.err
         world.assert_runs(OLD)
