@@ -1,8 +1,6 @@
 """Ends the requests that `disable` would strand, and tells their threads."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +12,13 @@ from hermes_belay.insight.requests import Requests
 from hermes_belay.settings import Mode, is_switched_on, parse_settings, settings_in
 from hermes_belay.slack_history import Refused
 from hermes_belay.store.reader import reading
+from hermes_belay.store.requests import where
 
 _NOTICE = (
     "This request has stopped, because the bot's operator switched off the plugin that was running it. "
     "What was done so far is kept. To go on, reply here."
 )
+_OPEN = "profile = ? AND status IN ('running', 'continuing', 'waiting') AND successor IS NULL"
 _GRACE_SECONDS = 10
 
 
@@ -49,7 +49,7 @@ def end_open(profile: Profile) -> list[EndedRequest]:
     try:
         wait_out(in_a_first_turn, _GRACE_SECONDS)
         found = _open_in(profile)
-        with _requests(profile) as requests:
+        with reading(root := root_home(profile.home)) as database, Requests(database, root) as requests:
             for each in found:
                 requests.cancel(requests.named(each["id"]))
     except UnreadableStore:
@@ -63,16 +63,11 @@ def _open_in(profile: Profile) -> list[dict[str, Any]]:
     if not is_switched_on(config):
         return []
     configured = parse_settings(settings_in(config))
-    with _requests(profile) as requests:
-        listed = requests.listed([profile.name], 0, closed_too=False)
+    # A request whose gateway has died counts too: the plugin would have told its thread at the next start.
+    with reading(root := root_home(profile.home)) as database, Requests(database, root) as requests:
+        listed = [requests.summary(row) for row in where(database, _OPEN, profile.name)]
     steered = (each for each in listed if configured.on(each["platform"]).mode != Mode.OBSERVE)
     return [each for each in steered if each["origin"] and not each["cancelled"]]
-
-
-@contextmanager
-def _requests(profile: Profile) -> Iterator[Requests]:
-    with reading(root := root_home(profile.home)) as database, Requests(database, root) as requests:
-        yield requests
 
 
 def _place(request: dict[str, Any]) -> str:

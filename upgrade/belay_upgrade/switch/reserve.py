@@ -15,11 +15,12 @@ from belay_upgrade.carry.checkout import edited_paths, in_the_way, open_checkout
 from belay_upgrade.disk import MEGABYTE, reserve_space
 from belay_upgrade.git import for_system
 from belay_upgrade.staging.stage import Stage
+from belay_upgrade.waiting import wait_out
 
 RESERVE_MEGABYTES = 100
 CODE_MEGABYTES = 200
 _FIRST_PORTION, _LAST_PORTION = 16 * MEGABYTE, MEGABYTE // 16
-_POLL_SECONDS = 0.005
+_POLL_SECONDS, _PORTION_SECONDS = 0.005, 1
 
 
 class Reserve:
@@ -63,7 +64,7 @@ class Reserve:
             portion = _FIRST_PORTION
             with suppress(FileNotFoundError):
                 while not done.is_set():
-                    if _free(self._stage.folder) < _LAST_PORTION // 2:
+                    if self._is_portion_due:
                         if (left := self._ballast.stat().st_size - portion) <= 0:
                             self.give_up_room()
                             break
@@ -76,6 +77,13 @@ class Reserve:
             yield
         finally:
             done.set()
+
+    def wait_for_portion(self) -> None:
+        wait_out(lambda: "full" if self._is_portion_due else None, _PORTION_SECONDS, _POLL_SECONDS)
+
+    @property
+    def _is_portion_due(self) -> bool:
+        return _free(self._stage.folder) < _LAST_PORTION // 2
 
     @property
     def has_code(self) -> bool:

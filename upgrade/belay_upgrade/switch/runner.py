@@ -23,6 +23,7 @@ from belay_upgrade.switch.snapshot import Snapshot
 from belay_upgrade.switch.steps import CUTOVER, IDLE_SECONDS_AFTER_FAILURE, RESTORING, ROLLBACK, WORK, Steps
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
+_STARTING = (Step.START, Step.VERIFY)
 _MOST_ATTEMPTS = 20
 
 
@@ -77,7 +78,7 @@ def _may_boot(stage: Stage, journal: Journal) -> bool:
         return False
     # The disk is flushed only after `start`, and only a new release that has passed `verify` is trusted.
     is_proven = journal.step is (Step.SOAK if journal.phase is Phase.CUTTING_OVER else Step.VERIFY)
-    return is_proven or (journal.step in (Step.START, Step.VERIFY) and not journal.has_rebooted)
+    return is_proven or (journal.step in _STARTING and not journal.has_rebooted)
 
 
 def withdraw(stage: Stage, journal: Journal) -> None:
@@ -135,7 +136,7 @@ def _roll_back(steps: Steps, plan: list[Step] = ROLLBACK) -> None:
                 _run(steps, plan, Phase.ROLLED_BACK)
                 return
             except Exception as error:
-                was_starting = journal.step in (Step.START, Step.VERIFY)
+                was_starting = journal.step in _STARTING
                 is_worth_a_second = not (attempt or was_starting or journal.step is Step.WAIT_FOR_IDLE)
                 lacked_room = "No space left" in str(error) or is_full(steps.stage.folder)
                 may_try = is_worth_a_second or (lacked_room and had_room and attempt < _MOST_ATTEMPTS - 1)
@@ -143,6 +144,7 @@ def _roll_back(steps: Steps, plan: list[Step] = ROLLBACK) -> None:
                     raise
                 if journal.restore_database:  # its copy needs all the room at once
                     reserve.give_up_room()
+                reserve.wait_for_portion()
                 steps.progress(f"Trying again, because {_cause(error)}")
                 if was_starting and not isinstance(error, OSError):  # it may have booted on a full disk
                     fleet.stop_all(journal.bots)
@@ -158,7 +160,7 @@ def _run(steps: Steps, plan: list[Step], end: Phase) -> None:
             save_journal(steps.stage, journal)
         except OSError:
             # Going back needs no record of how far it has got, only that it may have begun.
-            if not (step in RESTORING or journal.failure):
+            if not (journal.failure or (end is Phase.ROLLED_BACK and step in (*RESTORING, *_STARTING))):
                 raise
         work, title = WORK[step]
         steps.progress(title + (f" for {journal.patience.soak_seconds:g} s" if step is Step.SOAK else ""))
