@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from hermes_belay.host.money.ledger import Ledger
-from hermes_belay.host.request import LiveRequest, Requests
+from hermes_belay.host.registry import Requests
+from hermes_belay.host.request import LiveRequest
 from hermes_belay.policy.lifecycle import Stage, State
 from hermes_belay.store import checkpoints, posts, requests, retention
 from hermes_belay.store.paths import cancel_path, create_private, database_path

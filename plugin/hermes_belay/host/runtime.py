@@ -18,13 +18,15 @@ from ..store.held import HoldFolder
 from ..store.liveness import LifeSign
 from ..store.writer import Store
 from . import hermes, private
+from .agenda import Agenda
 from .alerts import Alerts
 from .live_settings import LiveSettings
 from .money.ledger import Ledger
 from .money.pricing import Pricing
 from .money.side_calls import SideCalls
 from .prompt import Prompt
-from .request import Agenda, Grant, LiveRequest, Requests
+from .registry import Requests
+from .request import Grant, LiveRequest
 from .thread.board import Board
 from .thread.hold import Hold
 from .thread.inbox import Inbox

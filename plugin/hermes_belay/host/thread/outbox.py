@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from ...store import posts
 from ...store.posts import ANSWER, Post
 from .. import hermes, private
-from ..request import Agenda, LiveRequest
+from ..agenda import Agenda
+from ..request import LiveRequest
 from .chat import Chat, NotSent, Witness
 
 _LONGEST_PAUSE_SECONDS = 60
