@@ -203,7 +203,10 @@ def test_a_long_status_stays_up_to_date_and_goes_when_the_answer_is_there(bot, r
 def test_a_short_request_gets_nothing_extra(bot):
     thread = bot.mention("Work.", [work(), say("Done.")])
     wait_marked(thread, "white_check_mark")
+    wait_settled(thread)
     assert [post.text for post in thread.posts] == ["Done."]
+    marking = [call.method for call in bot.slack.calls if call.arguments.get("timestamp") == thread.ts]
+    assert marking == ["reactions.add", "reactions.remove", "reactions.add"], "only Hermes's own"
 
 
 def test_unfinished_work_gets_no_tick(bot):

@@ -83,7 +83,7 @@ def test_both_incidents(bot: Bot, mode: ApiMode) -> None:
 
 @pytest.mark.needs("anthropic")
 def test_a_note_keeps_thinking_valid(bot: Bot) -> None:
-    """A job on a current Claude model goes on past a note, and the next turn sees no stale one."""
+    """A job on a current Claude model goes on past a note, and so does the next turn."""
     _speak(bot, ApiMode.ANTHROPIC)
     settings = {"mode": "advise", "checkpoint": {"streak": 2}}
     bot.configure({"plugins": {"entries": {"belay": {"settings": settings}}}})
@@ -96,7 +96,8 @@ def test_a_note_keeps_thinking_valid(bot: Bot) -> None:
 
     thread.reply("Thanks.", [say("Welcome.")])
     assert thread.answer() == "Welcome."
-    assert "Call checkpoint now" not in thread.model.steps[0].text
+    assert "Call checkpoint now" not in thread.model.steps[0].last_text
+    assert thread.model.steps[0].extends(steps[-1]) or "signature" not in str(thread.model.steps[0].body)
 
 
 @pytest.mark.parametrize("hidden_by", ["nothing", "interim_assistant_messages", "show_commentary"])
