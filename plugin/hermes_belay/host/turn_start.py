@@ -220,7 +220,8 @@ def _is_admitted(runtime: Runtime, turn: Turn, joined: Joined) -> bool:
         job.brief.forget_folded()
         job.charge(phases=job.state.stage == Stage.NEXT_PHASE)
     event = {Cause.PHASE: Event.PHASE_BEGAN, Cause.RESTART: Event.RESUMED}.get(turn.cause, Event.WOKEN)
-    return lifecycle.apply(runtime, job, event) != Effect.SILENCE or turn.settings.mode == Mode.OBSERVE
+    effect = lifecycle.apply(runtime, job, event, was_steered=bool(job.brief.folded))
+    return effect != Effect.SILENCE or turn.settings.mode == Mode.OBSERVE
 
 
 def _join(runtime: Runtime, place: Place, message: object) -> Joined:

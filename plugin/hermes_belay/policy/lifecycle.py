@@ -131,6 +131,8 @@ class Facts:
     is_judged: bool = False
     may_push: bool = False
     has_progressed: bool = False
+    was_steered: bool = False
+    """A person's message went into a turn, and Hermes would resume the work without it."""
     has_declined: bool = False
     """Hermes has pushed the model in vain, or the model has answered our push with silence."""
 
@@ -229,6 +231,8 @@ def _exception(state: State, event: Event, facts: Facts) -> Move | None:
         if event in (E.ANSWERED, E.FINISHED, E.CLOSED, E.PASSED_ON, E.PAUSED, E.CUT_SHORT, E.DIED):
             return Move(S.DENIED, Why.DENIED, Effect.TELL_RESTARTED if event == E.DIED else None)
         return _SILENCE if event == E.RESUMED else None
+    if event == E.RESUMED and stage in (S.WORKING, S.ANSWERING, S.CUT_OFF) and facts.was_steered:
+        return Move(S.TO_ASK, Why.UNFINISHED, Effect.SILENCE)
     if event == E.YIELDED and stage in OPEN and state.is_heard and facts.is_judged:
         return Move(S.CHECKING)
     if event == E.NO_VERDICT and stage in ANSWERED and (facts.has_plan or state.is_heard):

@@ -1,6 +1,7 @@
 """A gateway that goes down starts exactly one next phase, and guesses nothing."""
 
 import signal
+import threading
 
 import pytest
 from tests.plugin.gateway.support import (
@@ -10,12 +11,15 @@ from tests.plugin.gateway.support import (
     checkpoint,
     endless,
     exits_of,
+    judged,
     milestone,
     request_of,
     requests_of,
     rows,
     said_by,
     settings,
+    shown_to_judge,
+    todos,
     turns_of,
     wait_marked,
     work,
@@ -129,6 +133,32 @@ def test_the_thread_is_told_of_a_message_that_a_crash_lost(bot, hermes, sabotage
         thread.wait_for("Please send it again.")
         assert_nothing_follows(thread)
         assert (len(thread.model.steps), request_of(thread)["status"]) == (steps, "waiting")
+
+
+@pytest.mark.one_hermes
+def test_a_crash_forgets_neither_a_steered_message_nor_a_verdict_that_is_due(sandbox, release):
+    sandbox.home.configure({"display": {"busy_input_mode": "steer"}})
+    bot, tool, returns = sandbox.start(), sandbox.tools["search_slack"], threading.Event()
+    tool.returns = lambda _: str(returns.wait())
+    steered = bot.mention(
+        "Work.", [use("search_slack", query="a"), say("Leaving it.").after(release), say("Ok.")]
+    )
+    bot.wait_until(lambda: tool.calls, "the tool to run")
+    steered.reply("Do not deploy.")
+    bot.wait_heard()
+    returns.set()
+    steered.wait_for_step(2)
+    script = [todos(deploy="pending"), say("I will deploy."), say("Deployed.")]
+    promised = judged(bot, "Work.", script, say("DONE").after(release), "GOES_ON", "DONE")
+    bot.wait_until(lambda: shown_to_judge(promised), "the judge to be asked")
+    bot.restart(signal.SIGKILL)
+
+    promised.wait_for("Deployed.")
+    steered.wait_for_button("Continue")
+    assert len(steered.model.steps) == 2
+    steered.click("Continue")
+    steered.wait_for("Ok.")
+    assert "Do not deploy." in steered.model.steps[2].user_text
 
 
 @pytest.mark.one_hermes

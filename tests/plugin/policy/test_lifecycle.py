@@ -88,7 +88,7 @@ def test_every_pair_is_settled_and_every_stage_is_stored_as_itself():
             assert after.stage in (stage, S.ENDED), (stage, event)
 
 
-facts = st.builds(Facts, st.just(""), *[st.booleans()] * 6)
+facts = st.builds(Facts, st.just(""), *[st.booleans()] * 7)
 sequences = st.lists(st.tuples(st.sampled_from(Event), facts), max_size=30)
 
 
