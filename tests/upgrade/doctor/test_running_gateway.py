@@ -81,6 +81,21 @@ def test_it_foresees_whether_the_model_gets_the_tools(bot, config):
 
 
 @pytest.mark.one_hermes
+def test_each_scope_that_the_app_lacks_is_named(bot):
+    bot.slack.scopes.remove("im:history")
+
+    findings = belay("doctor", "--home", bot.home.path, "--json").json["findings"]
+
+    assert [
+        (f["severity"], f["message"].partition("lacks ")[2]) for f in findings if f["id"] == "slack-scopes"
+    ] == [
+        ("warning", "im:history."),
+        ("info", "reactions:write."),
+        ("info", "mpim:history, mpim:read."),
+    ]
+
+
+@pytest.mark.one_hermes
 def test_a_plugin_that_cannot_write_its_folder_is_not_called_missing(bot):
     """Root may write anywhere, so the sign of life is taken away by hand."""
     assert is_offered_our_tools(bot)

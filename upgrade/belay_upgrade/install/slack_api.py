@@ -38,6 +38,7 @@ def tokens_of(profile: Profile, env: Mapping[str, str]) -> list[str]:
 
 
 def call(env: Mapping[str, str], token: str, method: str, arguments: Json) -> Json:
+    """The answer also has the token's `scopes`, which Slack sends in a header."""
     proxy = next((env[name] for name in _PROXIES if env.get(name)), None)
     request = urllib.request.Request(
         f"https://slack.com/api/{method}", urlencode(arguments).encode(), {"Authorization": f"Bearer {token}"}
@@ -49,6 +50,7 @@ def call(env: Mapping[str, str], token: str, method: str, arguments: Json) -> Js
         )
         with opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
             answer: Json = json.load(response)
+            answer["scopes"] = response.headers.get("x-oauth-scopes", "").replace(",", " ").split()
     except (HTTPException, OSError, ValueError) as error:  # their text may quote the token or the proxy
         raise Refused(
             f"HTTP {code}" if (code := getattr(error, "code", None)) else type(error).__name__

@@ -10,6 +10,7 @@ from belay_upgrade.doctor.checks import (
     providers,
     reach,
     settings,
+    slack,
 )
 
 OF_THE_INSTALL = (checkout.tried_version, checkout.carried_commits, checkout.deployed_commit)
@@ -28,6 +29,7 @@ OF_EACH_PROFILE = (
     settings.controls,
     settings.kanban_worker,
     providers.unseen_work,
+    slack.scopes,
     reach.platforms,
     reach.cron_jobs,
     keys.ignored_keys,
