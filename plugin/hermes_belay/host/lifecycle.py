@@ -23,6 +23,7 @@ logger = logging.getLogger("hermes_belay")
 _INTERRUPTING_COMMANDS = ("stop", "new", "reset")
 _ENDING_COMMANDS = (*_INTERRUPTING_COMMANDS, "resume", "undo", "retry", "branch")
 _TOLD = {
+    Effect.TELL_STOPPED: to_people.STOPPED,
     Effect.TELL_NOT_CONTINUED: to_people.NOT_CONTINUED,
     Effect.TELL_RESTARTED: to_people.RESTARTED,
     Effect.TELL_MESSAGE_LOST: to_people.MESSAGE_LOST,
@@ -40,7 +41,7 @@ def apply(
         state, effect = step(before, event, Facts(why, request.brief.has_plan, **facts))
         if state == before and not effect:
             return None
-        if effect == Effect.CLOSE_PLAN:
+        if effect in (Effect.CLOSE_PLAN, Effect.TELL_STOPPED):
             _close_plan(request)
         request.enter(state)
         if effect == Effect.ASK:
@@ -140,6 +141,10 @@ def _stop(runtime: Runtime, thread: Place, command: str) -> None:
         with request.lock:
             if command != "stop" and request.state.stage in ANSWERED:  # `!new` often follows an answer
                 apply(runtime, request, Event.NO_VERDICT)
+            # With no turn running, Hermes answers that there was nothing to stop.
+            is_untold = command == "stop" and request.state.stage not in (Stage.WORKING, Stage.CUT_OFF)
+            if is_untold and not request.is_at_work and _may_speak(runtime, request):
+                runtime.outbox.owe(request, to_people.STOPPED)
             apply(runtime, request, Event.STOP)
 
 
@@ -158,7 +163,7 @@ def on_click(runtime: Runtime, click: Click) -> None:
             request.brief.hear(to_people.PRESSED_CONTINUE)
             apply(runtime, request, Event.CONTINUE)
         else:
-            outcome = to_people.BUTTON_STOPPED
+            outcome = to_people.STOPPED
             apply(runtime, request, Event.END, ExitReason.CANCELLED)
         runtime.post(request, outcome, replaces=click.message_ts)
 

@@ -104,6 +104,8 @@ class Effect(Enum):
     """The turn that has begun gets no model call, and posts nothing."""
     CLOSE_PLAN = auto()
     ASK = auto()
+    TELL_STOPPED = auto()
+    """The last post says that work comes next. The plan is closed too."""
     TELL_NOT_CONTINUED = auto()
     TELL_RESTARTED = auto()
     TELL_MESSAGE_LOST = auto()
@@ -153,7 +155,6 @@ AT_REST = (S.TO_ASK, S.ASKED, S.WAITING, S.CUT_OFF)
 OPEN = (*UNDER_WAY, S.ELSEWHERE, *AT_REST)
 _YIELDED = (S.CHECKING, S.NEXT_PHASE, S.RESUMING, S.ELSEWHERE, S.TO_ASK, S.WAITING)
 _SILENCE = Move(None, effect=Effect.SILENCE)
-_STOPPED_IN_WORDS = Move(S.STOPPED, Why.STOPPED, Effect.CLOSE_PLAN)
 
 TABLE: dict[Event, dict[tuple[Stage, ...], Move]] = {
     E.PHASE_BEGAN: {STARTING: Move(S.WORKING), tuple(S): _SILENCE},
@@ -182,7 +183,10 @@ TABLE: dict[Event, dict[tuple[Stage, ...], Move]] = {
     E.JUDGED_GOES_ON: {(S.JUDGING,): Move(S.PUSHING), (S.CHECKING,): Move(S.NEXT_PHASE)},
     E.JUDGED_JOB: {(S.JUDGING,): Move(S.AWAITING_JOB), (S.CHECKING,): Move(S.NEXT_PHASE)},
     E.JUDGED_WAITS: {(S.JUDGING,): Move(S.WAITING, ExitReason.QUESTION), (S.CHECKING,): Move(S.TO_ASK)},
-    E.JUDGED_STOPPED: {(S.JUDGING, S.CHECKING): _STOPPED_IN_WORDS},
+    E.JUDGED_STOPPED: {
+        (S.JUDGING,): Move(S.STOPPED, Why.STOPPED, Effect.CLOSE_PLAN),
+        (S.CHECKING,): Move(S.STOPPED, Why.STOPPED, Effect.TELL_STOPPED),
+    },
     E.NO_VERDICT: {ANSWERED: Move(S.DONE, None, Effect.CLOSE_PLAN), (S.CHECKING,): Move(S.TO_ASK)},
     E.STOP: {(*UNDER_WAY, *AT_REST): Move(S.STOPPED, Why.STOPPED)},
     E.CONTINUE: {(S.ASKED,): Move(S.RESUMING, "")},

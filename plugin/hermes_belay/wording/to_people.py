@@ -31,7 +31,7 @@ AS_ABOVE = "That step has now ended too."
 NEXT_MESSAGE = "Turning to the next message."
 BUTTON_CONTINUED = "▶️ Going on."
 PRESSED_CONTINUE = "(pressed the button Continue)"
-BUTTON_STOPPED = "⏹️ Stopped. Reply to pick the work up again."
+STOPPED = "⏹️ Stopped. Reply to pick the work up again."
 BUTTON_IS_STALE = "This has already been settled."
 
 _MOST_JOBS, _MOST_RESULTS, _MOST_LINES = 8, 3, 10

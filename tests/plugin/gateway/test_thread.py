@@ -145,7 +145,7 @@ def test_a_yield_after_a_stop_in_words_starts_no_phase(bot, release):
     write_meanwhile(thread, release, "halt, bitte")
     wait_marked(thread, "black_square_for_stop")
     assert_nothing_follows(thread)
-    assert len(thread.model.steps) == 3
+    assert (len(thread.model.steps), thread.posts[-1].text[:11]) == (3, "⏹️ Stopped.")
 
 
 def test_status_is_told_to_authorised_people_and_disturbs_nothing(bot, release):
@@ -246,6 +246,7 @@ def test_the_mark_follows_a_request_across_a_restart(bot):
     bot.restart(signal.SIGTERM)
     thread.reply("!stop")
     wait_marked(thread, "black_square_for_stop")
+    assert "⏹️ Stopped." in thread.text, "it is plain without the mark"
 
 
 @pytest.mark.one_hermes
