@@ -76,6 +76,8 @@ def test_a_provider_that_cannot_stream(bot, mode):
 
 
 def speak_to(bot, mode, model):
+    if not bot.sandbox.model.calls:  # 0.17.0 gives a bot's very first message a system prompt of its own
+        bot.mention("Hello.", [say("Hello.")]).wait_idle()
     bot.configure(provider_config(bot.sandbox.model_url, mode, model=model))
     # On a custom provider 0.17.0 drops its tools for images at the first change of config that comes 30 s
     # after its first turn. Between two turns that voids a thread's thinking, with or without the plugin.
