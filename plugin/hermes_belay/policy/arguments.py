@@ -87,11 +87,17 @@ def _items(value: object, redact: Redact, depth: int) -> Iterator[str]:
             yield from _items(each, redact, depth + 1)
     elif isinstance(value, Mapping):
         fields = ((key, ", ".join(_redacted_items(each, redact, depth + 1))) for key, each in value.items())
-        yield "; ".join(redact(f"{key}: {text}") for key, text in fields)
+        yield "; ".join(_field(key, text, redact) for key, text in fields)
     else:
         for line in str(value).splitlines():
             bullet = _BULLET.match(line)
             yield " ".join(line[bullet.end() if bullet else 0 :].split())
+
+
+def _field(key: object, text: str, redact: Redact) -> str:
+    """Hermes 0.17.0 knows a secret by its name only in JSON."""
+    as_json = f'"{key}": "{text}"'
+    return redact(f"{key}: {text if redact(as_json) == as_json else '***'}")
 
 
 def _text(value: object, redact: Redact) -> str:
