@@ -450,7 +450,7 @@ def test_a_batch_of_repeats_is_not_refused_in_the_step_of_its_first_note():
 
 def test_a_checkpoint_reopens_about_as_many_calls_as_it_lists():
     played = play([*map(search, PHRASES[:6]), reopening(*PHRASES[6:14]), *map(search, PHRASES[6:])])
-    assert "checkpoint" in played.notes[0]
+    assert "checkpoint" in played.notes[played.steps_of("advise").index(5)], "a step before the refusal"
     assert played.steps_of("refuse") == [6, 20, 21]
 
 

@@ -69,12 +69,13 @@ class DeadEnd(Rule):
         is_last_chance = self._is_refusing(ahead=1)
         if not (is_last_chance or 0 < threshold <= memory.reworded_steps + sooner):
             return None
-        other_way = "" if is_last_chance else " If you were told that it is there, search in a different way."
+        # A model that was about to answer must not be sent on to more searches, or to a call for nothing.
+        other_work = " If other work remains, call report_not_found and go on with that."
+        more = self._if_deliberate("is") if is_last_chance else " If you were asked to try more wordings, do."
         return (
-            f"The searches of {memory.empty_steps} steps have all come back empty. If what you are looking "
-            f"for may not be there, {self._way_forward()}. That is a good result, and other work goes on."
-            + other_way
-            + self._if_deliberate("is")
+            f"The searches of {memory.empty_steps} steps have all come back empty. If it may not be there, "
+            "an answer that says so and names what you tried is a good result."
+            f"{other_work * self.turn.has_tools}{more}"
         )
 
     def objection(self, call: Call, batch: Sequence[str]) -> str | None:
