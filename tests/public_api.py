@@ -1,6 +1,6 @@
-"""Lists what the project offers to its users.
+"""Lists what the manual offers to users.
 
-After a release, run `python tests/public_api.py COMMIT... > tests/public_api.yaml` on every released commit.
+After a release, run `python tests/public_api.py COMMIT > tests/public_api.yaml` on its commit.
 """
 
 import ast
@@ -26,13 +26,18 @@ PACKAGES = {
     "upgrade": "belay_upgrade",
     "cli": "belay_cli",
 }
-# These are public although no `__all__` names them.
+WHOLLY_DOCUMENTED = ("belay_regression.model", "belay_regression.slack", "belay_regression.sandbox")
 DOCUMENTED = {
     "belay_cli.main": "main",
     "belay_regression.errors": "NeverHappened",
     "belay_regression.fixtures": "hermes sandbox_options sandbox shared_sandbox bot",
     "belay_regression.hermes": "Hermes",
     "belay_regression.scenarios.shared": "HELP_PROMPT SUBAGENT_STEPS chapter equip new_sandbox",
+    "belay_upgrade.install": "Install Profile",
+    "belay_upgrade.services": "Manager",
+    "belay_upgrade.trial": "Task",
+    "hermes_belay.host.api_modes": "ApiMode Request API_MODES",
+    "hermes_belay.policy.rules": "Rule Stop",
     "belay_upgrade.programs": "ProgramFailed",
     "belay_upgrade.services.base": "Manager",
     "hermes_belay": "register __version__",
@@ -46,17 +51,13 @@ DOCUMENTED = {
 
 def offered(root):
     """Maps each module, class and verb to its entries, each a `name` or a `name(required,optional=)`."""
-    return {**_python_names(root), **_verbs(), **_other_interfaces(root)}
+    return {**_python_names(), **_verbs(), **_other_interfaces(root)}
 
 
-def _python_names(root):
+def _python_names():
     names = defaultdict(list, {module: text.split() for module, text in DOCUMENTED.items()})
-    for folder, package in PACKAGES.items():
-        for file in (root / folder / package).rglob("*.py"):
-            if "\n__all__ = " in file.read_text():
-                path = file.relative_to(root / folder).with_suffix("")
-                module = ".".join(path.parts).removesuffix(".__init__")
-                names[module] += importlib.import_module(module).__all__
+    for module in WHOLLY_DOCUMENTED:
+        names[module] += importlib.import_module(module).__all__
     entries = {}
     for module in sorted(names):
         values = {name: getattr(importlib.import_module(module), name) for name in names[module]}

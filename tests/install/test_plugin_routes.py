@@ -44,7 +44,7 @@ def test_the_plugin_acts_once(sandbox, repository, wheel, routes):
     assert (turn["steps"], turn["tool_calls"], len(turn["checkpoints"])) == (2, 1, 1)
     first = thread.model.steps[0]
     assert first.tools.count("checkpoint") == 1
-    assert first.system.count("call report_not_found") == 1
+    assert first.system.count("[belay]") == 1
 
 
 def test_every_manifest_has_the_version(repository):

@@ -212,7 +212,7 @@ def test_a_checkpoint_reopens_deliberate_repetition_and_the_thread_sees_it(bot):
     answer = checkpoint("finish", ["four services"], NAMES[4:])
     thread = bot.mention("Is anything in use?", [*searches[:4], answer, *searches[4:], say("Nothing is.")])
     thread.wait_for("Nothing is.")
-    assert "checkpoint" in thread.model.steps[3].last_text
+    assert "checkpoint" in thread.model.steps[4].last_text
     assert len(bot.sandbox.tools["search_slack"].calls) == len(NAMES)
     assert "grafana" in thread.wait_for("🔁").text
 
