@@ -118,10 +118,12 @@ def test_an_answer_that_slack_will_never_take_is_a_failure(bot):
 
 
 @pytest.mark.one_hermes
-def test_half_an_emoji_does_no_harm(bot):
+def test_half_an_emoji_does_no_harm(bot, hermes):
+    """Hermes 0.17.0 itself fails a call that has one in its arguments."""
     bot.configure({"display": {"interim_assistant_messages": False}})
-    step = together(say("The report \ud83d"), checkpoint("yield", ["the draft \ud83d"]))
-    thread = bot.mention("Work.", [todos(**{"a \ud83d": "pending"}), step, say("Finished \ud83d")])
+    item = "the draft \ud83d" if hermes.at_least("0.19") else "the draft"
+    step = together(say("The report \ud83d"), checkpoint("yield", [item]))
+    thread = bot.mention("Work.", [todos(**{item: "pending"}), step, say("Finished \ud83d")])
     thread.wait_for("Finished")
     assert (exits_of(thread), request_of(thread)["status"]) == (["yielded", "answered"], "done")
     assert "The report" in thread.text
