@@ -37,8 +37,9 @@ def settle(runtime: Runtime, job: LiveRequest, nonce: str | None) -> None:
     verdict, settings = None, runtime.configured().on(job.row.platform)
     with runtime.guard("the judge"):
         with job.lock:
-            is_open = job.brief.has_plan or job.state.is_heard
-            is_wanted = job.brief.talk and (is_open or settings.judge == Judge.ALWAYS) and is_on(settings)
+            is_wanted = (
+                job.brief.talk and (job.needs_verdict or settings.judge == Judge.ALWAYS) and is_on(settings)
+            )
             question = about_outcome(job.brief, running_for(runtime, job)) if is_wanted else None
         verdict = question and ask(runtime, job, runtime.last_turns.get(job.id), question)
     with job.lock:

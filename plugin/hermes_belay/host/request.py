@@ -108,6 +108,11 @@ class LiveRequest:
         return State(Stage.stored_as(row.status, row.due, why), why, row.pushes, bool(row.is_heard))
 
     @property
+    def needs_verdict(self) -> bool:
+        """An answer alone cannot close it: its plan has items left, or a person wrote in mid-work."""
+        return self.brief.has_plan or self.state.is_heard
+
+    @property
     def own_members(self) -> list[Member]:
         return [member for member in list(self.members.values()) if not member.is_delegated]
 
@@ -244,9 +249,7 @@ class LiveRequest:
     def keep_brief(self) -> None:
         """People's words are stored only while a later process may need them, which for most is never."""
         state, brief = self.state, self.brief
-        is_plain = state.stage in (Stage.WORKING, *ANSWERED) and not (
-            state.is_heard or brief.has_plan or self.row.brief
-        )
+        is_plain = state.stage in (Stage.WORKING, *ANSWERED) and not (self.needs_verdict or self.row.brief)
         kept = brief.dumped() if state.stage in OPEN and self.row.origin and not is_plain else None
         if kept != self.row.brief:
             self._set(brief=kept)

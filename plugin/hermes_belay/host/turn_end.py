@@ -111,7 +111,7 @@ def close(runtime: Runtime, turn: Turn, *, interrupted: bool = False, hermes_rea
         for each in holders:
             each.leave(turn.id)
         with runtime.guard("marking a request"):
-            is_plain = job.state.stage == Stage.ANSWERING and not (job.brief.has_plan or job.state.is_heard)
+            is_plain = job.state.stage == Stage.ANSWERING and not job.needs_verdict
             if (
                 not (is_plain and job.state.why == ExitReason.ANSWERED)
                 and job.standing.outcome != RequestOutcome.DONE

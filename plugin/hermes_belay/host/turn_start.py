@@ -247,7 +247,7 @@ def _join_as_message(runtime: Runtime, place: Place) -> Joined:
     if not job or job.is_cancelled:
         return Joined(request, Cause.MESSAGE)
     with job.lock:
-        if job.state.stage in ANSWERED and not (job.brief.has_plan or job.state.is_heard):
+        if job.state.stage in ANSWERED and not job.needs_verdict:
             lifecycle.apply(runtime, job, Event.NO_VERDICT)
         if (state := job.state).stage not in OPEN:
             return Joined(request, Cause.MESSAGE)
