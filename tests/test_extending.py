@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from tests.in_process import belay
 from tests.plugin.gateway.support import endless
 
@@ -60,6 +61,7 @@ def printed(folder, code):
     return done.stdout.decode().strip()
 
 
+@pytest.mark.one_hermes
 def test_a_rule_ends_a_real_turn_and_is_recorded(hermes, tmp_path):
     plugin = copy_with(hermes_belay, tmp_path, "policy/rules/two_steps.py", RULE)
     with sandbox_for(hermes, plugins=[plugin], config={"agent": {"max_turns": 9}}) as sandbox:

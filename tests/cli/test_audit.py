@@ -1,4 +1,4 @@
-"""On histories written row by row. tests/plugin/insight/test_real_history.py has those that Hermes wrote."""
+"""On histories written row by row. tests/plugin/insight/test_real_turns.py has those that Hermes wrote."""
 
 from datetime import datetime
 

@@ -19,6 +19,10 @@ def verbs(command=None, words=()):
         yield from verbs(inner, (*words, name))
 
 
+def flags_of(verb):
+    return {flag for each in verb.params for flag in (*each.opts, *each.secondary_opts)} | {"--help"}
+
+
 def reference():
     rows = [f"| `{_usage(name, verb)}` | {_summary(verb)} | {_options(verb)} |" for name, verb in verbs()]
     return "\n".join([HEADING, "| Command | Does | Options |", "|---|---|---|", *rows, ""])

@@ -34,15 +34,11 @@ def test_the_command_reference_is_current():
     assert commands.PAGE.read_text().endswith(commands.reference()), "run: python -m tests.docs.commands"
 
 
-def flags_of(verb):
-    return {flag for each in verb.params for flag in (*each.opts, *each.secondary_opts)} | {"--help"}
-
-
 @pytest.mark.parametrize("name", VERBS)
 def test_each_verb_has_an_example_and_the_common_options(name):
     verb = VERBS[name]
     assert f"hermes-belay {name}" in verb.epilog
-    assert {"--home", "--json", *re.findall(r"--[a-z-]+", verb.epilog)} <= flags_of(verb)
+    assert {"--home", "--json", *re.findall(r"--[a-z-]+", verb.epilog)} <= commands.flags_of(verb)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -51,7 +47,7 @@ def test_the_commands_on_a_page_exist(page):
         words = shlex.split(line.rstrip("\\"))
         named = [name for name in VERBS if words[:2] in (name.split(), name.split()[:1]) or words[0] == name]
         assert named, line
-        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= flags_of(
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= commands.flags_of(
             VERBS[named[0]]
         ), line
 

@@ -169,6 +169,7 @@ def story(hermes, tmp_path_factory):
         yield Story(production, build.root, thread, before, seen, processes, commands, environments, peers)
 
 
+@pytest.mark.one_hermes
 def test_a_killed_gate_leaves_no_process_and_no_folder(story):
     assert ["sleep", "987"] in story.commands
 

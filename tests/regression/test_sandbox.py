@@ -100,6 +100,7 @@ def test_the_restarts_of_earlier_tests_are_not_taken_for_a_crash_loop(bot):
     assert thread.answer() == "resumed"
 
 
+@pytest.mark.one_hermes
 def test_a_late_answer_of_the_probe_is_not_taken_for_the_next(bot, monkeypatch):
     release = threading.Event()
     with monkeypatch.context() as patch:
@@ -114,6 +115,7 @@ def test_a_late_answer_of_the_probe_is_not_taken_for_the_next(bot, monkeypatch):
     assert any(thread.ts in session for session in busy)
 
 
+@pytest.mark.one_hermes
 def test_a_timeout_shows_the_transcript(bot):
     thread = bot.mention("hello", [say("good morning")])
     thread.wait_idle()

@@ -29,7 +29,6 @@ _TOLD = {
     Effect.TELL_MESSAGE_LOST: to_people.MESSAGE_LOST,
 }
 _STORE_RETRY_SECONDS = 1.0
-_DAY_SECONDS = 86_400
 
 
 def apply(
@@ -37,7 +36,7 @@ def apply(
 ) -> Effect | None:
     """The new state and what it owes the thread are stored in one transaction, or kept until they can be."""
     with request.lock:
-        before, is_stale = request.state, time.time() - request.row.updated_at > _DAY_SECONDS
+        before, is_stale = request.state, request.is_stale
         state, effect = step(before, event, Facts(why, request.brief.has_plan, **facts))
         if state == before and not effect:
             return None

@@ -13,7 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..policy.brief import Brief
 from ..policy.cost import Cost
-from ..policy.day import Used
+from ..policy.day import DAY_SECONDS, Used
 from ..policy.lifecycle import ANSWERED, OPEN, Stage, State
 from ..policy.outcome import RequestStatus, Standing, standing_of
 from ..policy.saved_state import Checkpoint
@@ -31,7 +31,6 @@ T = TypeVar("T")
 Change = Callable[[sqlite3.Connection], object]
 
 _UNWRITTEN_ROWS = 5000
-_DAY_SECONDS = 86_400
 _RECENT = 256
 
 
@@ -226,10 +225,14 @@ class LiveRequest:
         self._update_wait_time()
         self.keep_brief()
 
+    @property
+    def is_stale(self) -> bool:
+        """Nothing has happened in it for a day."""
+        return time.time() - self.row.updated_at > DAY_SECONDS
+
     def inherit(self, earlier: "LiveRequest") -> None:
         """Where a question was left unanswered for a day, people have moved on to something else."""
-        is_recent = time.time() - earlier.row.updated_at < _DAY_SECONDS
-        self._brief = earlier.brief if is_recent or earlier.brief.has_plan else Brief()
+        self._brief = earlier.brief if earlier.brief.has_plan or not earlier.is_stale else Brief()
         self.remember(earlier.checkpoint)
 
     def share_outcome_of(self, job: "LiveRequest | None") -> None:

@@ -2,6 +2,7 @@
 
 import time
 
+from ..policy.day import DAY_SECONDS
 from ..policy.situation import Surface
 from ..store import days, retention, turns
 from . import hermes, private, replies, turn_end, upkeep
@@ -15,7 +16,6 @@ _SIDE_CALL_SECONDS = 3.0  # each look opens Hermes's database, which costs as mu
 _GRACE_SECONDS = 10.0
 _HOUSEKEEPING_SECONDS = 3600.0
 _PAUSE_SECONDS = 0.05
-_DAY_SECONDS = 86_400
 
 
 def start(runtime: Runtime) -> None:
@@ -99,7 +99,7 @@ def _check_deadline(runtime: Runtime, turn: Turn) -> None:
 def _keep_house(runtime: Runtime) -> None:
     """The turns of dead processes are closed, and `retention_days` is applied."""
     store, kept_days = runtime.store, runtime.configured().on().retention_days
-    before = time.time() - kept_days * _DAY_SECONDS if kept_days else 0
+    before = time.time() - kept_days * DAY_SECONDS if kept_days else 0
     store.attempt(days.forget, time.time())
     store.attempt(turns.close_killed, store.root_home)
     store.attempt(retention.forget_dead_processes, store.root_home, before)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..policy.day import DAY_SECONDS
 from .history.reader import answered_at
 from .processes import LoadedPlugin
 
-_DAY_SECONDS = 86_400
 # Hermes stores a turn's last messages a moment after the plugin has heard of its end.
 _SLACK_SECONDS = 10
 
@@ -27,7 +27,7 @@ def coverage_of(db: sqlite3.Connection, profile: str, home: Path, loaded: Sequen
     began = [each.started_at for each in loaded if each.profile == profile]
     if not (beginnings := sorted(began)[:1] + ([copy.stat().st_mtime] if copy.exists() else [])):
         return Coverage([], None)
-    since = max(time.time() - _DAY_SECONDS, *beginnings)
+    since = max(time.time() - DAY_SECONDS, *beginnings)
     query = """
         SELECT platform, started_at + 0, ifnull(ended_at, ?) + 0, mode, steps FROM turns
         WHERE profile = ? AND ifnull(ended_at, updated_at) >= ? ORDER BY started_at

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..settings import Configured
 from .cost import in_dollars, reaches
 
+DAY_SECONDS = 86_400
 WARNING_SHARE = 0.8
 _MEASURES = ("max_cost", "max_model_calls")
 

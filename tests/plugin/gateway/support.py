@@ -74,6 +74,11 @@ def milestone(number):
     return f"📍 *{number}*"
 
 
+def used_up(limit):
+    """The words by which a report names the limit that ended its request."""
+    return f"used its {limit}"
+
+
 def judged(bot, text, script, *verdicts, **who):
     """A request whose verdicts are these, in order, with the last repeated. A `Reply` is sent as it is."""
     left = [say(each) if isinstance(each, str) else each for each in verdicts]

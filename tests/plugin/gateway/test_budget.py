@@ -13,6 +13,7 @@ from tests.plugin.gateway.support import (
     said_by,
     settings,
     turns_of,
+    used_up,
     working,
 )
 
@@ -71,6 +72,7 @@ def test_three_endless_children_share_the_model_calls(bot):
 
 
 @pytest.mark.parametrize(("limit", "value"), [("max_tool_calls", 20), ("max_tokens", 30_000)])
+@pytest.mark.one_hermes
 def test_children_share_tool_calls_and_tokens(bot, limit, value):
     bot.configure(settings(request={limit: value}))
     goals, children = zip(
@@ -148,10 +150,11 @@ def test_wake_ups_of_an_ended_request_cost_nothing_and_say_nothing(bot, tmp_path
     assert (len(thread.model.steps), thread.text) == (3, posted)
 
 
+@pytest.mark.one_hermes
 def test_tool_calls_are_counted_before_a_batch_runs(bot):
     bot.configure(settings(request={"max_tool_calls": 5}))
     thread = bot.mention("Work.", lambda _: together(*working(4)))
-    assert "used its 5 tool calls" in thread.answer()
+    assert used_up("5 tool calls") in thread.answer()
     assert len(bot.sandbox.tools["find_page"].calls) == 5
 
 
@@ -161,7 +164,7 @@ def test_calls_inside_execute_code_count(bot, tmp_path):
         f"from hermes_tools import write_file\nfor n in range(20):\n    write_file(f'{tmp_path}/{{n}}', 'x')"
     )
     thread = bot.mention("Work.", [use("execute_code", code=code), say("Done.")])
-    assert "used its 6 tool calls" in thread.answer()
+    assert used_up("6 tool calls") in thread.answer()
     assert len(list(tmp_path.iterdir())) == 5
 
 
@@ -179,7 +182,7 @@ def test_the_deadline_interrupts_a_running_tool(bot, tmp_path):
     thread = with_deadline(
         bot, 0.1, [use("terminal", command=f"touch {tmp_path}/ran; sleep 3600", timeout=600)]
     )
-    thread.wait_for("used its 0.1 minutes")
+    thread.wait_for(used_up("0.1 minutes"))
     assert exits_of(thread) == ["answered", "request_budget"]
     assert (tmp_path / "ran").exists()
 
@@ -191,7 +194,7 @@ def test_the_deadline_interrupts_a_running_tool(bot, tmp_path):
 
 def test_the_deadline_interrupts_a_model_that_hangs(bot, release):
     thread = with_deadline(bot, 0.1, [say("Too late.").after(release)])
-    thread.wait_for("used its 0.1 minutes")
+    thread.wait_for(used_up("0.1 minutes"))
     assert exits_of(thread) == ["answered", "request_budget"]
     assert (len(thread.model.steps), len(thread.posts)) == (1, 2)
 
@@ -200,7 +203,7 @@ def test_the_user_is_told_even_if_a_tool_ignores_the_interrupt_and_slack_is_busy
     bot.sandbox.tools["find_page"].returns = lambda _: str(release.wait())
     bot.slack.rate_limit("chat.postMessage", seconds=1, containing="INCOMPLETE")
     thread = with_deadline(bot, 0.1, endless)
-    thread.wait_for("used its 0.1 minutes")
+    thread.wait_for(used_up("0.1 minutes"))
     release.set()
     assert exits_of(thread) == ["answered", "request_budget"]
     assert (len(bot.sandbox.tools["find_page"].calls), bot.slack.refusals) == (1, [])
@@ -227,18 +230,20 @@ def test_waiting_for_a_person_does_not_count(bot, hermes, wait):
     assert request_of(thread)["waited_seconds"] >= 9
 
 
+@pytest.mark.one_hermes
 def test_threads_never_share_a_budget_and_a_new_message_gets_a_new_one(bot):
     bot.configure(settings(request={"max_model_calls": 6}))
     threads = [bot.mention("Work.", endless) for _ in range(3)]
     for thread in threads:
-        thread.wait_for("used its 6 model calls")
+        thread.wait_for(used_up("6 model calls"))
     assert [len(thread.model.steps) for thread in threads] == [6, 6, 6]
     threads[0].wait_idle()
     threads[0].reply("continue", endless)
-    threads[0].wait_for("used its 6 model calls", count=2)
+    threads[0].wait_for(used_up("6 model calls"), count=2)
     assert len(threads[0].model.steps) == 6
 
 
+@pytest.mark.one_hermes
 def test_without_a_profile_the_model_is_told_to_use_delegate_task(bot):
     thread = bot.mention("Work.", [checkpoint("delegate", next_step="Write the report"), say("Will do.")])
     thread.wait_idle()

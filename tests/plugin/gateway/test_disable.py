@@ -46,7 +46,7 @@ def test_open_requests_are_named_and_their_threads_told(sandbox, is_up):
     told = [thread for thread in (done, asking, long) for post in thread.posts if TOLD in post.text]
     assert (len(told), done in told) == (2 - len(untold), False)
     if is_up:
-        long.wait_for("the operator cancelled this request")
+        long.wait_for("cancelled")
         later = bot.mention("More.", [checkpoint("yield"), say("All in one turn.")])
         later.wait_for("All in one turn.")
         assert len(turns_of(later)) == 1

@@ -19,6 +19,7 @@ from tests.plugin.gateway.support import (
     request_of,
     rows,
     settings,
+    used_up,
     wait_marked,
     wait_settled,
     working,
@@ -46,12 +47,12 @@ def expected_faults():
 def assert_caps_hold(bot, *, tool_calls=True):
     bot.configure(settings(request={"max_model_calls": 3, "max_tool_calls": 0}))
     thread = bot.mention("Work.", endless)
-    assert "used its 3 model calls" in thread.answer()
+    assert used_up("3 model calls") in thread.answer()
     assert len(thread.model.steps) == 3
     if tool_calls:
         bot.configure(settings(request={"max_model_calls": 0, "max_tool_calls": 4}))
         thread = bot.mention("Work.", lambda _: together(*working(2)))
-        assert "used its 4 tool calls" in thread.answer()
+        assert used_up("4 tool calls") in thread.answer()
         assert len(thread.model.steps) == 2
 
 
@@ -96,7 +97,7 @@ def test_in_an_unknown_api_mode_the_limits_hold_and_yields_work(bot, sabotage):
     sabotage("api_mode")
     bot.configure(settings(request={"max_model_calls": 9}))
     thread = bot.mention("Find it.", searcher(listens=False))
-    thread.wait_for("used its 9 model calls")
+    thread.wait_for(used_up("9 model calls"))
     thread.wait_idle()
     assert len(bot.sandbox.tools["search_slack"].calls) == 9, "no note can be given, so nothing is refused"
 

@@ -117,6 +117,7 @@ def test_messages_and_a_job_outlast_a_restart(bot, release):
     assert not any("Two?" in file.read_text() for file in folder.path.rglob("*") if file.is_file())
 
 
+@pytest.mark.one_hermes
 def test_a_hold_that_nobody_renews_lapses_and_edits_count(bot):
     with holding(bot) as folder:
         edited, deleted = bot.mention("Teh plan?", [say("Answer")]), bot.mention("Oops", [say("Answer")])

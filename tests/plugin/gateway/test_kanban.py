@@ -85,6 +85,7 @@ def test_a_retry_draws_on_the_same_budget_and_blocks_the_card(bot, hermes, relea
 @pytest.mark.parametrize(
     ("profile", "reason"), [("bare", "lacks the belay plugin"), ("nobody", "there is no profile")]
 )
+@pytest.mark.one_hermes
 def test_a_profile_without_the_plugin_is_refused(bot, profile, reason):
     bot.configure(settings(delegate={"kanban_profile": profile}))
     thread = bot.mention("Work.", [checkpoint("delegate", next_step="Write it"), say("Myself, then.")])

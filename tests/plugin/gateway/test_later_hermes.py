@@ -14,6 +14,7 @@ from tests.plugin.gateway.support import (
     requests_of,
     settings,
     turns_of,
+    used_up,
     wait_marked,
 )
 
@@ -44,7 +45,7 @@ def test_each_profile_of_one_gateway_has_its_own_limits(sandbox):
 
     threads = [bot.mention("Work.", endless), support.mention("Work.", endless)]
     for thread, calls in zip(threads, (12, 14), strict=True):
-        thread.wait_for(f"used its {calls} model calls")
+        thread.wait_for(used_up(f"{calls} model calls"))
         assert len(thread.model.steps) == calls
         wait_marked(thread, "warning")
     phases = support.mention("Work.", [checkpoint("yield"), say("Finished.")])
@@ -60,7 +61,7 @@ def test_the_ticks_of_a_loop_share_one_budget(sandbox):
     thread = sandbox.start().mention("Hello.", [say("Hello.")])
     thread.wait_idle()
     thread.reply("!loop 30s look at the build", lambda call: say(f"Look {call.number}: still building."))
-    thread.wait_for("used its 2 model calls", timeout=300)
+    thread.wait_for(used_up("2 model calls"), timeout=300)
     assert [turn["cause"] for turn in turns_of(thread)] == ["message", "loop", "loop", "loop"]
     assert len(requests_of(thread)) == 2
 

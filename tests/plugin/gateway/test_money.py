@@ -105,6 +105,7 @@ def test_what_the_provider_billed_counts_before_any_price(bot, bill, prices, cos
     assert shown(thread)["cost"] == pytest.approx(cost, abs=0.001)
 
 
+@pytest.mark.one_hermes
 def test_cache_reads_without_a_price_of_their_own_cost_a_tenth(bot):
     bot.configure(settings(prices={"scripted": {"input": 1, "output": 0}}))
     thread = bot.mention("Work.", [dime(say("Done."), cached=90_000)])
@@ -140,6 +141,7 @@ def test_prices_come_from_the_endpoint(sandbox):
     assert shown(thread)["cost"] == pytest.approx(0.2, abs=0.004)
 
 
+@pytest.mark.one_hermes
 def test_a_request_ends_at_its_cost_with_one_alert_before(bot):
     bot.configure(settings(prices=PRICES, request={"max_cost": 0.5}))
     thread = bot.mention("Work.", spending)
@@ -148,6 +150,7 @@ def test_a_request_ends_at_its_cost_with_one_alert_before(bot):
     assert len(alerts(bot, f"{request_of(thread)['id']} (default, slack, chat): 80%")) == 1
 
 
+@pytest.mark.one_hermes
 def test_a_price_that_is_not_known_is_never_nothing(bot):
     bot.configure(settings(request={"max_cost": 5}))
     thread = bot.mention("Work.", [dime(say("Done."))])

@@ -20,6 +20,7 @@ from tests.plugin.gateway.support import (
     settings,
     todos,
     turns_of,
+    used_up,
     wait_settled,
     work,
     working,
@@ -43,6 +44,7 @@ def test_a_200_step_job_finishes_under_an_allowance_of_60(bot):
     assert request_of(played.thread)["model_calls"] == len(played.thread.model.steps) == 205
 
 
+@pytest.mark.one_hermes
 def test_a_checkpoint_is_stored_before_the_tool_returns(bot, release):
     thread = bot.mention(
         "Work.", [checkpoint("finish", evidence=["commit 1a2b"]), say("Done.").after(release)]
@@ -52,6 +54,7 @@ def test_a_checkpoint_is_stored_before_the_tool_returns(bot, release):
     assert (saved["decision"], json.loads(saved["evidence"])) == ("finish", ["commit 1a2b"])
 
 
+@pytest.mark.one_hermes
 def test_a_question_waits_for_the_person(bot):
     thread = bot.mention("Work.", [checkpoint("yield", question="Staging or production?")])
     assert "Staging or production?" in thread.answer()
@@ -118,6 +121,7 @@ def test_ask_mode_obeys_only_authorised_clicks(bot):
     assert request_of(thread)["waited_seconds"] > 0
 
 
+@pytest.mark.one_hermes
 def test_the_stop_button_ends_the_request(bot):
     bot.configure(settings(phases={"continue": "ask"}))
     thread = bot.mention("Work.", [checkpoint("yield")])
@@ -127,6 +131,7 @@ def test_the_stop_button_ends_the_request(bot):
     assert request_of(thread)["end_reason"] == "cancelled"
 
 
+@pytest.mark.one_hermes
 def test_a_reply_makes_the_buttons_stale(bot):
     bot.configure(settings(phases={"continue": "ask"}))
     thread = bot.mention("Work.", [checkpoint("yield")])
@@ -138,6 +143,7 @@ def test_a_reply_makes_the_buttons_stale(bot):
     assert exits_of(thread) == ["yielded", "answered"]
 
 
+@pytest.mark.one_hermes
 def test_never_leaves_it_to_the_person(bot):
     bot.configure(settings(phases={"continue": "never"}))
     thread = bot.mention("Work.", [checkpoint("yield")])
@@ -145,16 +151,18 @@ def test_never_leaves_it_to_the_person(bot):
     assert_nothing_follows(thread)
 
 
+@pytest.mark.one_hermes
 def test_two_phases_that_end_in_the_same_place_end_the_request(bot):
     thread = bot.mention("Work.", forever(work(), checkpoint("yield")))
-    thread.wait_for("two phases in a row ended in the same place")
+    thread.wait_for("INCOMPLETE")
     assert exits_of(thread) == ["yielded", "no_progress"]
 
 
+@pytest.mark.one_hermes
 def test_phases_are_limited(bot):
     bot.configure(settings(request={"max_phases": 3}))
     thread = bot.mention("Work.", lambda call: checkpoint("yield", [f"part {call.number}"]))
-    assert "part 3" in thread.wait_for("used its 3 phases").text
+    assert "part 3" in thread.wait_for(used_up("3 phases")).text
     assert_nothing_follows(thread)
     assert len(thread.model.steps) == 3
 
@@ -179,10 +187,11 @@ def test_the_plugin_saves_what_it_knows_and_continues_once(bot):
     assert '"remaining": ["verification"]' in thread.model.steps[5].user_text
 
 
+@pytest.mark.one_hermes
 def test_without_open_todos_a_checkpoint_by_the_plugin_waits(bot):
     bot.configure(max_turns(12) | settings(checkpoint={"streak": 0, "budget_ratio": 0}))
     thread = bot.mention("Work.", endless)
-    assert "used its 12 steps" in thread.answer()
+    assert used_up("12 steps") in thread.answer()
     assert [call.number for call in thread.model.steps if "steps left" in call.last_text] == [10, 11]
     assert (len(thread.model.steps), exits_of(thread)) == (11, ["reserve"])
     assert_nothing_follows(thread)
@@ -228,6 +237,7 @@ def test_a_private_key_is_hidden_however_the_model_splits_it(bot):
     assert [secret for secret in ("q7Rk", "hunter2-pw") if secret in seen] == []
 
 
+@pytest.mark.one_hermes
 def test_requests_can_be_listed_shown_and_cancelled_while_they_run(bot):
     thread = bot.mention("Work.", [checkpoint("finish"), use("terminal", command="sleep 3600")])
     thread.wait_for_step(2)
@@ -248,7 +258,7 @@ def test_requests_can_be_listed_shown_and_cancelled_while_they_run(bot):
     assert "no request" in belay("requests", "cancel", "../x", *home, "--yes").refusal
 
     assert belay("requests", "cancel", request_id, *home, "--yes").code == 0
-    assert "the second half" in thread.wait_for("the operator cancelled this request").text
+    assert "the second half" in thread.wait_for("cancelled").text
     assert exits_of(thread) == ["cancelled"]
     assert len(thread.model.steps) == 2
     assert request_id not in belay("requests", "list", *home).out

@@ -45,6 +45,7 @@ def test_the_status_and_buttons_wait_out_a_rate_limit(bot, release):
     assert [errors_of(bot, text)[:2] for text in limited] == [["ratelimited", None]] * 3
 
 
+@pytest.mark.one_hermes
 def test_a_post_that_arrived_despite_an_error_is_not_sent_again(bot):
     bot.slack.fail_after_next("chat.postMessage", "internal_error", containing="the doubtful half")
     thread = bot.mention("Work.", [checkpoint("yield", ["the doubtful half"]), say("Finished.")])
@@ -54,6 +55,7 @@ def test_a_post_that_arrived_despite_an_error_is_not_sent_again(bot):
 
 
 @pytest.mark.parametrize("expected_faults", [True])
+@pytest.mark.one_hermes
 def test_a_post_that_slack_will_never_take_holds_no_work_up(bot):
     bot.slack.refuse_next("chat.postMessage", "restricted_action", containing=milestone(2))
     thread = bot.mention("Work.", [checkpoint("yield"), checkpoint("yield", ["more"]), say("Finished.")])

@@ -21,6 +21,7 @@ from tests.plugin.gateway.support import (
     shown_to_judge,
     todos,
     turns_of,
+    used_up,
     wait_marked,
     work,
     working,
@@ -76,12 +77,13 @@ def test_what_each_kind_of_request_does_after_a_crash(bot, release, tmp_path):
     bot.wait_until((tmp_path / "begun").exists, "the command to begin")
     bot.restart(signal.SIGKILL)
 
-    assert "cannot tell whether it took effect" in deploying.wait_for("INCOMPLETE").text
-    thinking.wait_for("used its 4 model calls")
+    deploying.wait_for("INCOMPLETE")
+    thinking.wait_for(used_up("4 model calls"))
     bot.wait_idle()
     assert [len(thread.model.steps) for thread in (asking, ended, thinking, deploying)] == [1, 4, 4, 1]
     assert [len(thread.posts) for thread in (asking, ended)] == [1, 1]
     assert exits_of(thinking) == ["killed", "request_budget"]
+    assert exits_of(deploying) == ["killed", "unknown_outcome"]
     assert turns_of(thinking)[0]["steps"] == 2
     assert request_of(deploying)["status"] == "waiting"
 

@@ -20,6 +20,7 @@ from tests.plugin.gateway.support import (
     rows,
     settings,
     turns_of,
+    used_up,
     work,
     working,
 )
@@ -149,7 +150,7 @@ def test_a_model_that_ignores_everything_is_stopped(bot, loop):
 def test_endless_successful_searches_end_at_the_cap(bot):
     bot.configure(settings(checkpoint={"streak": 0}, request={"max_model_calls": 15}))
     thread = bot.mention("Work.", endless)
-    assert "used its 15 model calls" in thread.answer()
+    assert used_up("15 model calls") in thread.answer()
     assert len(thread.model.steps) == 15
 
 
@@ -355,10 +356,10 @@ def test_settings_are_per_platform_and_apply_from_the_next_turn(bot, release):
     thread.wait_for_step(1)
     bot.configure(settings(platforms={"slack": {"request": {"max_model_calls": 5}}}))
     release.set()
-    thread.wait_for("used its 3 model calls")
+    thread.wait_for(used_up("3 model calls"))
     thread.wait_idle()
     thread.reply("continue", endless)
-    thread.wait_for("used its 5 model calls")
+    thread.wait_for(used_up("5 model calls"))
     assert len(thread.model.steps) == 5
 
 

@@ -15,6 +15,7 @@ from tests.plugin.gateway.support import (
     run_in_hermes,
     settings,
     todos,
+    used_up,
     work,
     working,
 )
@@ -54,8 +55,8 @@ def test_a_capped_cron_job_delivers_an_incomplete_report_and_alerts(bot):
 def test_a_cron_job_that_runs_out_of_steps_delivers_the_report_too(bot):
     bot.configure(max_turns(10) | settings(checkpoint={"budget_ratio": 0}))
     run_cron_job(bot, bot.sandbox.cue("Compile the digest.", [todos(digest="pending"), *working(20)])[0])
-    bot.wait_until(lambda: "used its 10 steps" in said_in(bot, HOME_CHANNEL), "the report")
-    [report] = [post.text for post in bot.slack.posts(HOME_CHANNEL) if "used its 10 steps" in post.text]
+    bot.wait_until(lambda: used_up("10 steps") in said_in(bot, HOME_CHANNEL), "the report")
+    [report] = [post.text for post in bot.slack.posts(HOME_CHANNEL) if used_up("10 steps") in post.text]
     assert "*Remaining*: digest" in report
 
 
@@ -87,7 +88,7 @@ def test_chat_q_is_enforced(bot):
     bot.configure(settings(request={"max_model_calls": 4}))
     text, conversation = bot.sandbox.cue("Work.", endless)
     result = bot.sandbox.run("chat", "-Q", "-q", text)
-    assert result.stdout.count("used its 4 model calls") == 1
+    assert result.stdout.count(used_up("4 model calls")) == 1
     assert len(conversation.steps) == 4
 
 

@@ -76,6 +76,7 @@ def test_retries_are_one_step(bot, hermes):
     ]
 
 
+@pytest.mark.one_hermes
 def test_the_store_is_private_and_holds_no_text_of_calls(bot):
     thread = bot.mention("The quagga request.", [use("terminal", command="echo quagga"), say("A quagga.")])
     exits_of(thread)
@@ -85,6 +86,7 @@ def test_the_store_is_private_and_holds_no_text_of_calls(bot):
         assert path.is_dir() or b"quagga" not in path.read_bytes(), path
 
 
+@pytest.mark.one_hermes
 def test_alerts_come_once_each_are_folded_and_stay_out_of_the_thread(bot):
     quiet = settings(alerts={"target": f"slack:{ALERTS}"}, checkpoint={"budget_ratio": 0})
     bot.configure(max_turns(10) | quiet)

@@ -113,6 +113,7 @@ def test_a_colleagues_wish_leaves_it_one_job_and_he_pays_for_his_own_turn(sandbo
 
 
 @pytest.mark.parametrize("expected_faults", [True])
+@pytest.mark.one_hermes
 def test_with_no_verdict_the_thread_is_asked(bot, release):
     thread = busy_in_phase_two(bot, release, "Over to you two.", "I cannot tell.", "DONE")
     write_meanwhile(thread, release, "<@U0ALICE> can you review this later?", user=BOB)
@@ -127,6 +128,7 @@ def test_with_no_verdict_the_thread_is_asked(bot, release):
     wait_marked(thread, "white_check_mark")
 
 
+@pytest.mark.one_hermes
 def test_work_that_a_message_calls_off_stays_off(bot, release):
     thread = busy_in_phase_two(bot, release, "Leaving it.", "STOPPED", "DONE")
     write_meanwhile(thread, release, "wait, do not deploy")
@@ -161,6 +163,7 @@ def test_status_is_told_to_authorised_people_and_disturbs_nothing(bot, release):
     assert thread.text.count("*Spent*") == 1
 
 
+@pytest.mark.one_hermes
 def test_long_work_has_one_status_message_whose_button_stops_it(bot, release):
     third = checkpoint("finish", [f"three, at {LINK}"], ["the deploy"]).after(release)
     steps = [

@@ -86,18 +86,6 @@ def killed(bot):
     return thread.model
 
 
-STORIES = [
-    answered,
-    exhausted,
-    compressed_twice,
-    compressed_after_an_earlier_turn,
-    halted,
-    provider_error,
-    interrupted,
-    killed,
-]
-
-
 def was_answered(step):
     return step.reply.status == 200 and step.reply.release is None
 

@@ -110,6 +110,7 @@ def test_hermes_own_defaults_hold_no_ignored_key(examine, installed):
         (SETTINGS % "{delegate: {kanban_profile: worker}}", "kanban-profile", "no such profile"),
     ],
 )
+@pytest.mark.one_hermes
 def test_a_fault_in_the_config_is_found(examine, installed, changes, finding, words):
     if finding.startswith("stop-thresholds"):
         skip_from_0_22(installed)
@@ -125,6 +126,7 @@ def test_a_fault_in_the_config_is_found(examine, installed, changes, finding, wo
         ("{enabled: [belay], disabled: [belay]}", True),
     ],
 )
+@pytest.mark.one_hermes
 def test_a_kanban_profile_must_really_load_the_plugin(examine, tmp_path, plugins, is_found):
     (tmp_path / "profiles/worker").mkdir(parents=True)
     (tmp_path / "profiles/worker/config.yaml").write_text(f"plugins: {plugins}")
@@ -132,6 +134,7 @@ def test_a_kanban_profile_must_really_load_the_plugin(examine, tmp_path, plugins
     assert ("kanban-profile" in examine(SETTINGS % "{delegate: {kanban_profile: worker}}")) == is_found
 
 
+@pytest.mark.one_hermes
 def test_one_attempt_is_fine_with_a_fallback(examine):
     assert "retries" not in examine("{agent: {api_max_retries: 1}, fallback_model: {provider: a, model: b}}")
 
@@ -146,6 +149,7 @@ def test_loop_caps_depend_on_the_version(examine, installed, version, finding):
     )
 
 
+@pytest.mark.one_hermes
 def test_no_cap_on_searches_is_advised_where_the_budget_bounds_them(examine, installed):
     other = copy.copy(installed)
     other.version = "0.19.1"
@@ -163,12 +167,14 @@ def test_the_guardrail_patch_allows_earlier_stops(examine, installed):
 
 
 @pytest.mark.parametrize("gap", [LOOPS % "{hard_stop_enabled: false}", SETTINGS % "{mode: advise}"])
+@pytest.mark.one_hermes
 def test_more_steps_wait_for_the_controls(examine, gap):
     assert "max-turns-raise" not in examine(gap)
     assert "is 500 without" in examine(f"{gap}\nagent: {{max_turns: 500}}")["max-turns"]
 
 
 @pytest.mark.parametrize(("is_productive", "words"), [(True, "would help"), (False, "mostly be wasted")])
+@pytest.mark.one_hermes
 def test_the_history_says_whether_more_steps_would_help(examine, tmp_path, is_productive, words):
     with made_up_history.writing(tmp_path) as history:
         history.now = time.time() - 86_400
@@ -227,6 +233,7 @@ fallback_providers: [{model: org/own-1.5, provider: custom, base_url: "http://12
     assert "money-limit" not in examine(limit % "")
 
 
+@pytest.mark.one_hermes
 def test_limits_are_suggested_without_room_for_a_failing_job(examine, tmp_path, monkeypatch):
     monkeypatch.setattr(made_up_history, "START", time.time() - 20 * 86_400)
     made_up_history.wasteful_bot(tmp_path)
@@ -238,6 +245,7 @@ def test_limits_are_suggested_without_room_for_a_failing_job(examine, tmp_path, 
     assert "daily-limits" not in examine(SETTINGS % "{daily: {max_model_calls: 900}}")
 
 
+@pytest.mark.one_hermes
 def test_a_silent_job_is_named_until_it_is_slowed(examine, tmp_path, monkeypatch):
     monkeypatch.setattr(made_up_history, "START", time.time() - 20 * 86_400)
     made_up_history.quiet_bot(tmp_path)
@@ -248,6 +256,7 @@ def test_a_silent_job_is_named_until_it_is_slowed(examine, tmp_path, monkeypatch
     assert "cron-silent" not in examine()
 
 
+@pytest.mark.one_hermes
 def test_no_limit_is_drawn_from_a_few_days(examine, tmp_path, monkeypatch):
     monkeypatch.setattr(made_up_history, "START", time.time() - 86_400)
     with made_up_history.writing(tmp_path) as history:
@@ -257,6 +266,7 @@ def test_no_limit_is_drawn_from_a_few_days(examine, tmp_path, monkeypatch):
     assert "daily-limits" not in examine()
 
 
+@pytest.mark.one_hermes
 def test_what_the_running_plugin_reports_is_passed_on(examine):
     found = examine(probes={"todos": "no _todo_store", "agent": None}, faults=2, reachable={"slack": False})
 
@@ -264,6 +274,7 @@ def test_what_the_running_plugin_reports_is_passed_on(examine):
     assert found.keys() == {"probes", "plugin-faults", "tools-reachable"}
 
 
+@pytest.mark.one_hermes
 def test_a_cron_job_without_our_toolset_is_named(examine, tmp_path):
     (tmp_path / "cron").mkdir()
     (tmp_path / "cron/jobs.json").write_text('{"jobs": [{"id": "nightly", "enabled_toolsets": ["web"]}]}')
@@ -288,6 +299,7 @@ def test_an_env_file_is_reported_if_hermes_misreads_it(examine, hermes, tmp_path
     assert is_reported != run_snippet(hermes.python, _HAS_FIRST_VARIABLE, str(tmp_path))
 
 
+@pytest.mark.one_hermes
 def test_findings_name_their_profile_and_a_broken_store_is_one(hermes, tmp_path):
     skip_from_0_22(hermes)
     (tmp_path / "config.yaml").write_text(SOUND)
@@ -307,6 +319,7 @@ def test_findings_name_their_profile_and_a_broken_store_is_one(hermes, tmp_path)
     )
 
 
+@pytest.mark.one_hermes
 def test_commits_and_edits_that_an_update_would_discard_are_named(installed, tmp_path):
     def commit(subject):
         (tmp_path / "run_agent.py").write_text(subject)
@@ -326,6 +339,7 @@ def test_commits_and_edits_that_an_update_would_discard_are_named(installed, tmp
     assert "run_agent.py" in edits.message
 
 
+@pytest.mark.one_hermes
 def test_fix_shows_a_diff_asks_and_keeps_the_rest(hermes, tmp_path):
     skip_from_0_22(hermes)
     before = (
@@ -361,6 +375,7 @@ def test_fix_shows_a_diff_asks_and_keeps_the_rest(hermes, tmp_path):
         ("model: {provider: moa}", None),
     ],
 )
+@pytest.mark.one_hermes
 def test_a_provider_that_hides_work_from_the_plugin_is_named(examine, config, said):
     found = examine(config).get("provider")
     assert said in found if said else found is None

@@ -113,6 +113,7 @@ def test_a_plugin_that_cannot_write_its_folder_is_not_called_missing(bot):
     assert found.keys().isdisjoint({"plugin-loaded", "unseen-turns"})
 
 
+@pytest.mark.one_hermes
 def test_a_new_mode_needs_no_restart(bot):
     for mode in ("observe", "enforce"):
         result = belay("enable", "--home", bot.home.path, "--mode", mode, "--yes")
@@ -121,6 +122,7 @@ def test_a_new_mode_needs_no_restart(bot):
         assert is_offered_our_tools(bot) == (mode == "enforce")
 
 
+@pytest.mark.one_hermes
 def test_a_replaced_or_disabled_plugin_needs_a_restart(bot):
     (bot.home.path / "plugins/belay/left_over.py").touch()
     assert "plugin-version" in doctor(bot)

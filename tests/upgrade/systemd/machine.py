@@ -24,7 +24,7 @@ HOST = "10.0.2.100"
 BOOT_SECONDS = 900
 # Emulated, it takes minutes to compile what the command imports, and the bot's user could not save it.
 COMPILE = (
-    "import git, belay_cli.main, belay_cli.upgrade_view, belay_upgrade.operations, belay_upgrade.status; "
+    "import belay_cli.main, belay_cli.upgrade_view, belay_upgrade.operations, belay_upgrade.status; "
     "belay_cli.main.build_app()"
 )
 

@@ -18,18 +18,6 @@ from belay_upgrade.watch.health import connected_platforms, why_unhealthy
 from belay_upgrade.watch.idle import busy_threads, why_busy
 from belay_upgrade.watch.processes import other_hermes_processes
 
-__all__ = [
-    "Control",
-    "any_running",
-    "await_health",
-    "find_bots",
-    "require_running_from",
-    "soak",
-    "start_all",
-    "still_running",
-    "stop_all",
-    "wait_for_idle",
-]
 _POLL_SECONDS = 0.5
 _BRISK_POLL_SECONDS = 0.2
 

@@ -18,8 +18,6 @@ from ..events import kanban_task
 from ..runtime import Runtime
 from ..turn import Turn
 
-__all__ = ["CLOSING_TOOLS", "card_closed", "closing_of_card", "delegate"]
-
 CLOSING_TOOLS = ("kanban_complete", "kanban_block")
 _ATTEMPTS = 2
 _TITLE_CHARACTERS = 80

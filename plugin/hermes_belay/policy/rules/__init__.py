@@ -2,25 +2,12 @@
 
 from ...discovery import subclasses_in
 from .base import Rule, Stop
-from .batching import Batching
-from .budgets import RequestBudget
 from .checkpoint import CheckpointDue
 from .dead_end import DeadEnd
 from .no_progress import NoProgress
-from .reserve import Reserve
 
 IN_ORDER_OF_PRIORITY: tuple[type[Rule], ...] = tuple(
     sorted(subclasses_in(__name__, Rule), key=lambda rule: rule.rank)
 )
 
-__all__ = [
-    "IN_ORDER_OF_PRIORITY",
-    "Batching",
-    "CheckpointDue",
-    "DeadEnd",
-    "NoProgress",
-    "RequestBudget",
-    "Reserve",
-    "Rule",
-    "Stop",
-]
+__all__ = ["IN_ORDER_OF_PRIORITY", "CheckpointDue", "DeadEnd", "NoProgress", "Rule", "Stop"]
