@@ -104,6 +104,20 @@ def test_a_forks_tag_hides_no_commit(make_install, upstream, fork):
     assert len(install.plan().commits) == 2
 
 
+@pytest.mark.parametrize("option", ["--depth=1", "--single-branch"])
+def test_an_export_has_the_commits_that_were_pushed_to_a_fork(make_install, upstream, fork, tmp_path, option):
+    install = make_install("main", option, origin=fork)
+    install.git("remote", "add", "upstream", (tmp_path / "gone").as_uri())
+    with pytest.raises(BadInput, match="--base"):
+        carry.export_series(install.folder, tmp_path / "out")
+    install.git("remote", "set-url", "upstream", upstream.folder.as_uri())
+
+    exported = carry.export_series(install.folder, tmp_path / "out")
+
+    assert [path.name for path in exported.patches] == ["0001-Strip-the-step.patch", "0002-Add-a-tool.patch"]
+    assert (exported.base, exported.is_guess) == (upstream.git("rev-parse", f"{OLD}^{{commit}}"), False)
+
+
 def test_a_fork_on_github_is_not_taken_for_upstream(install):
     install.git("remote", "set-url", "origin", "git@github.com:someone/hermes-agent.git")
     assert find_upstream(Git(install.folder)).url == CANONICAL_URL

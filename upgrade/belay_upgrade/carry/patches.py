@@ -5,9 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from belay_upgrade.carry.base import carried, own_commits
+from belay_upgrade.carry.base import carried, find_base, own_commits
 from belay_upgrade.carry.checkout import edited_paths, in_the_way, open_checkout, require_at_rest, some
-from belay_upgrade.carry.clone import create_clone, find_upstream, is_partial
+from belay_upgrade.carry.clone import (
+    FetchFailed,
+    Upstream,
+    ask_remote,
+    create_clone,
+    find_upstream,
+    is_partial,
+)
 from belay_upgrade.carry.model import CarriedCommit, Origin
 from belay_upgrade.carry.series import (
     DoesNotApply,
@@ -52,12 +59,28 @@ def export_series(checkout: Path, folder: Path, base: str | None = None) -> Expo
     found = carried(checkout, base)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} exists and is not an empty folder; name a new one")
+    upstream = find_upstream(production)
+    # A guess may lie above commits that were pushed to a fork, and the export would then lack them.
+    asks = found.is_guess and upstream.certain
     with tempfile.TemporaryDirectory(prefix="belay-") as scratch:
-        url = find_upstream(production).url
-        clone = create_clone(production, Path(scratch, "clone"), url, lazy=is_partial(production))
-        sources = [commit.source for commit in own_commits(clone, found.base, found.head)]
-        paths = write_series(clone, found.base, sources, folder)
-    return Exported(folder, found.base, paths, found.edited, found.is_guess)
+        clone = create_clone(
+            production, Path(scratch, "clone"), upstream.url, lazy=asks or is_partial(production)
+        )
+        start = _base_by_upstream(production, clone, upstream) if asks else found.base
+        sources = [commit.source for commit in own_commits(clone, start, found.head)]
+        paths = write_series(clone, start, sources, folder)
+    return Exported(folder, start, paths, found.edited, found.is_guess and not asks)
+
+
+def _base_by_upstream(production: Git, clone: Git, upstream: Upstream) -> str:
+    try:
+        tip = ask_remote(clone, "ls-remote", "HEAD").partition("\t")[0]
+        return find_base(production, clone, upstream, tip, "upstream's main branch", lambda _: None)
+    except FetchFailed as error:
+        raise BadInput(
+            f"only upstream can tell which commits are yours, and nothing can be fetched {error.cause}; "
+            "check the network, or name the upstream commit below yours with --base"
+        ) from None
 
 
 def apply_series(
