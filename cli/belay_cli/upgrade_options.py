@@ -9,12 +9,11 @@ from belay_cli.options import in_panel
 _CARRY, _STAGE, _SWITCH = "Carrying commits", "Environment and state", "Stopping and starting"
 
 
-To = Annotated[str, typer.Option("--to", metavar="REF", help="A Hermes version, tag, branch or commit.")]
+_REF = "`latest`, or a Hermes version, tag, branch or commit."
+To = Annotated[str, typer.Option("--to", metavar="REF", help=_REF)]
 ToOrStaged = Annotated[
     str | None,
-    typer.Option(
-        "--to", metavar="REF", help="A Hermes version, tag, branch or commit. Default: the staged one."
-    ),
+    typer.Option("--to", metavar="REF", help=f"{_REF} Default: the staged one."),
 ]
 Picks = Annotated[list[str] | None, in_panel("--pick", _CARRY, "Also carry this commit. Repeatable.", "SHA")]
 NoKnownFixes = Annotated[

@@ -42,6 +42,20 @@ def one_go(install: Install, control: Control) -> Iterator[None]:
         yield
 
 
+def named_latest(home: Path, checkout: Path, request: carrying.Request) -> carrying.Request | str:
+    """Puts a release in the place of `latest`. If there is none to go to, a sentence says so."""
+    if request.to != carrying.LATEST:
+        return request
+    release = carrying.newest_release(checkout, request.upstream)
+    if not carrying.is_ahead(release, checkout, request.upstream):
+        return f"Nothing to do: the install is at or past Hermes {release.name}, the newest release."
+    stage = Upgrades(home).pending
+    carry = stage and carrying.load(stage.folder)
+    if stage and carry and carry.target == release.commit and stage.is_for(release.name):
+        return replace(request, to=release.name)  # so that `run` goes on with that stage
+    return replace(request, to=release.tag)
+
+
 def stage(
     install: Install, request: carrying.Request, choices: Choices, progress: Progress, run: Run | None = None
 ) -> Stage:

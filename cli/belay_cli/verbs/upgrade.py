@@ -1,7 +1,8 @@
 """`hermes-belay upgrade ...`. The library is imported inside each verb, so that other verbs start fast."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -10,6 +11,9 @@ from belay_cli import upgrade_options as flags
 from belay_cli.options import Checkout, Home, Json, Python, Verbose, Yes, resolve_home
 from belay_upgrade.install import find_install, root_home
 from belay_upgrade.waiting import Timeouts
+
+if TYPE_CHECKING:
+    from belay_upgrade.carry import Request
 
 _STAGED = "Staged; production is untouched. Next: `hermes-belay gate`."
 
@@ -32,7 +36,7 @@ def register(app: typer.Typer) -> None:
         group,
         name="upgrade",
         help="Move to another Hermes release, with every commit and conversation.",
-        epilog="Example: hermes-belay upgrade run --to 0.19.1",
+        epilog="Example: hermes-belay upgrade run --to latest",
     )
 
 
@@ -59,7 +63,8 @@ def plan(
     request = carry.Request(
         to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
     )
-    planned = carry.plan(checkout_of(root, checkout, python), root, request, output.progress)
+    checkout = checkout_of(root, checkout, python)
+    planned = carry.plan(checkout, root, _with_release(request, root, checkout, as_json), output.progress)
     planned.notes += left_stashes(planned.checkout)
     if not as_json:
         carry_view.show(planned)
@@ -88,14 +93,15 @@ def stage(
     """Carry the commits, build the environment and rehearse the migration, beside production."""
     from belay_cli import upgrade_inputs, upgrade_view
     from belay_upgrade import carry, operations
+    from belay_upgrade.staging.steps import require_checkout
 
     request = carry.Request(
         to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
     )
     choices = upgrade_inputs.choices(accept_defaults, accept_losses, slack_teams, skip_node)
-    staged = operations.stage(
-        find_install(resolve_home(home), checkout, python), request, choices, output.progress
-    )
+    install = find_install(resolve_home(home), checkout, python)
+    request = _with_release(request, install.home, require_checkout(install), as_json)
+    staged = operations.stage(install, request, choices, output.progress)
     _finish(upgrade_view.report_stage(staged, as_json=as_json, verbose=verbose), as_json, _STAGED)
 
 
@@ -251,7 +257,8 @@ def run(
 
     root = root_home(resolve_home(home))
     upgrades = Upgrades(root)
-    to = to or upgrades.require_target()
+    if not to or (to == carry.LATEST and upgrades.unfinished):
+        to = upgrades.require_target()
     request = carry.Request(
         to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
     )
@@ -261,16 +268,30 @@ def run(
     manner = upgrade_run.Manner(yes=yes, accept_adapted=accept_adapted, verbose=verbose, as_json=as_json)
     upgrade_inputs.require_a_way_to_ask(yes=yes)
     switching = upgrade_inputs.switching(control, told.timeouts, yes=yes)
+    if to == carry.LATEST:
+        known = checkout or (upgrades.pending.checkout if upgrades.pending else None)
+        request = _with_release(request, root, upgrade_inputs.checkout_of(root, known, python), as_json)
     if upgrade := operations.finish_cutover(root, request, switching, output.progress):
         _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
         return
-    if (earlier := upgrades.pending) and earlier.run and earlier.is_for(to):
+    if (earlier := upgrades.pending) and earlier.run and earlier.is_for(request.to):
         told = earlier.run | told
         checkout, python = checkout or earlier.checkout, python or earlier.install.python
     install = find_install(resolve_home(home), checkout, python)
     with operations.one_go(install, upgrade_inputs.control_of(told)):
         staged = operations.stage_or_go_on(install, request, choices, told, output.progress)
         _finish(upgrade_run.go_on(staged, manner), as_json)
+
+
+def _with_release(request: "Request", home: Path, checkout: Path, as_json: bool) -> "Request":
+    """Ends the command if it asks for the latest release, and has that."""
+    from belay_upgrade.operations import named_latest
+
+    named = named_latest(home, checkout, request)
+    if isinstance(named, str):
+        _finish({"state": "current", "message": named}, as_json, named)
+        raise typer.Exit
+    return named
 
 
 def _finish(document: dict[str, Any], as_json: bool, last_line: str | None = None) -> None:

@@ -3,6 +3,7 @@
 from belay_upgrade.carry.base import Carried, carried
 from belay_upgrade.carry.checkout import head_of
 from belay_upgrade.carry.deploy import drift, forget, require_unchanged, switch_back, switch_to
+from belay_upgrade.carry.latest import LATEST, is_ahead, newest_release
 from belay_upgrade.carry.model import (
     CarriedCommit,
     Carry,
@@ -23,11 +24,13 @@ from belay_upgrade.carry.patches import (
     bundled_patches,
     export_series,
 )
+from belay_upgrade.carry.releases import Release
 from belay_upgrade.carry.run import plan, resume, start
 from belay_upgrade.carry.series import read_series, series_dir
 from belay_upgrade.git import Commit, short
 
 __all__ = [
+    "LATEST",
     "Applied",
     "BundledPatch",
     "Carried",
@@ -39,6 +42,7 @@ __all__ = [
     "Fix",
     "Origin",
     "OwnTestFile",
+    "Release",
     "Request",
     "Status",
     "applied_patches",
@@ -49,7 +53,9 @@ __all__ = [
     "export_series",
     "forget",
     "head_of",
+    "is_ahead",
     "load",
+    "newest_release",
     "plan",
     "read_series",
     "require_unchanged",
