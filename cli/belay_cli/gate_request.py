@@ -10,7 +10,7 @@ import hermes_belay
 from belay_cli import output
 from belay_cli.options import resolve_home
 from belay_regression.gate import GatePlan, Scenario, Verdict, list_scenarios, reports, run_gate
-from belay_upgrade import gating
+from belay_upgrade import gate_plans, gating
 from belay_upgrade.config import read_config
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Install, find_install
@@ -67,7 +67,7 @@ class GateRequest:
     def _plan_without_stage(self) -> GatePlan:
         assert self.python
         if self.home:
-            return replace(gating.live_plan(self._install()), baseline=self.baseline_python)
+            return replace(gate_plans.live_plan(self._install()), baseline=self.baseline_python)
         bundled = Path(hermes_belay.__file__).parent
         named = {self.python: self.checkout.expanduser().absolute()} if self.checkout else {}
         return GatePlan(

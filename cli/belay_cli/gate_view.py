@@ -82,7 +82,7 @@ def show_commits(findings: Sequence["Finding"]) -> None:
     if findings:
         output.say("Carried commits:", "bold")
     for finding in findings:
-        is_fine = finding.evidence == "runs" and not finding.warnings
+        is_fine = finding.standing == "proven" and not finding.warnings
         output.say(f"  {finding.title}", "red" if finding.blocking else "green" if is_fine else "yellow")
         for line in finding.details:
             output.say(f"      {line}")

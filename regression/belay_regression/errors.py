@@ -7,3 +7,7 @@ class BadInput(Exception):
 
 class NeverHappened(AssertionError):
     """What a scenario waited for did not come."""
+
+
+class NeverStarted(NeverHappened):
+    """A gateway did not come up."""

@@ -8,7 +8,7 @@ import pytest
 from tests.upgrade.carry.repos import Repo
 
 from belay_regression.gate import Evidence, Finding, Outcome, Scenario, ScenarioResult, Status, Verdict
-from belay_upgrade import gating
+from belay_upgrade import gate_plans
 from belay_upgrade.git import Git
 from belay_upgrade.install import Profile
 from belay_upgrade.staging.commits import lines_by_commit, offer_scenarios
@@ -40,7 +40,7 @@ def test_profiles_that_differ_only_in_secrets_are_gated_once(tmp_path):
     (tmp_path / "plugged/plugins/crm").mkdir(parents=True)
     profiles = [Profile(name, tmp_path / name) for name in configs]
 
-    plan = gating.live_plan(
+    plan = gate_plans.live_plan(
         SimpleNamespace(profiles=profiles, belay_dir=tmp_path, python=Path("python"), checkout=None)
     )
 

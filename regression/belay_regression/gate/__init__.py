@@ -3,10 +3,12 @@
 from belay_regression.gate.plan import CarriedTests, GatePlan, OtherProfile, TracedCommit
 from belay_regression.gate.runner import list_scenarios, run_gate
 from belay_regression.gate.verdict import (
+    Cause,
     Change,
     Evidence,
     Finding,
     Outcome,
+    Proof,
     Scenario,
     ScenarioResult,
     Status,
@@ -16,12 +18,14 @@ from belay_regression.gate.verdict import (
 
 __all__ = [
     "CarriedTests",
+    "Cause",
     "Change",
     "Evidence",
     "Finding",
     "GatePlan",
     "OtherProfile",
     "Outcome",
+    "Proof",
     "Scenario",
     "ScenarioResult",
     "Status",

@@ -67,7 +67,7 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Folders that one process runs, so that they can share a gateway."""
+    """Folders or files that one process runs, so that they can share a gateway."""
 
     root: Path
     folders: tuple[Path, ...]
@@ -128,12 +128,12 @@ def collect(plan: GatePlan, builds: Mapping[str, Hermes], scratch: Path) -> dict
         if batch not in found:
             group = [each for each in wanted if each.root == batch.root and each.profile is batch.profile]
             whole = replace(batch, folders=tuple(folder for each in group for folder in each.folders))
-            listed = _list(whole, Job.of(plan, builds, CANDIDATE, batch.profile), scratch)
+            listed = list_batch(whole, Job.of(plan, builds, CANDIDATE, batch.profile), scratch)
             found |= {each: [one for one in listed if one.suite in each.suites] for each in group}
     return {batch: found[batch] for batch in wanted}
 
 
-def _list(batch: Batch, job: Job, scratch: Path) -> list[Scenario]:
+def list_batch(batch: Batch, job: Job, scratch: Path) -> list[Scenario]:
     everything = replace(job, plan=replace(job.plan, only=()))
     report = _process(batch, everything, scratch, "--collect-only").run(threading.Event())
     for file, outcome in report.uncollected.items():
@@ -143,7 +143,16 @@ def _list(batch: Batch, job: Job, scratch: Path) -> list[Scenario]:
         raise BadInput(f"cannot load the scenarios in {place} ({cause}); correct or remove them")
     if not report.properties:
         raise BadInput(f"{batch.root} has no scenario; write functions named test_* in files named test_*.py")
-    return [Scenario(p["name"], p["summary"], Weight(p["weight"])) for p in report.properties.values()]
+    return [
+        Scenario(
+            p["name"],
+            p["summary"],
+            Weight(p["weight"]),
+            tuple(p["reaches"]),
+            p["file"] if p["reaches"] else "",
+        )
+        for p in report.properties.values()
+    ]
 
 
 def run_batch(

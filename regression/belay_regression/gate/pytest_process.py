@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from belay_regression.gate.verdict import Outcome, Status
+from belay_regression.gate.verdict import Cause, Outcome, Status
 from belay_regression.guest import GUEST
 
 _SILENCE_SECONDS = 1200
@@ -89,7 +89,9 @@ def _record(report: Report, event: dict[str, Any]) -> None:
         report.properties[event["id"]] = event["properties"]
         return
     declared = report.properties.get(event["id"], {}).get("declared", "")
-    outcome = Outcome(Status(event["status"]), round(event.get("seconds", 0), 2), event["detail"], declared)
+    cause = Cause(event["cause"]) if event.get("cause") else None
+    seconds = round(event.get("seconds", 0), 2)
+    outcome = Outcome(Status(event["status"]), seconds, event["detail"], declared, cause)
     (report.outcomes if event["event"] == "ran" else report.uncollected)[event["id"]] = outcome
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from xml.etree import ElementTree
 
-from belay_regression.gate.verdict import Evidence, Finding, ScenarioResult, Verdict
+from belay_regression.gate.verdict import Finding, Proof, ScenarioResult, Verdict
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*_\[\]<>|&@#~!]")
@@ -72,9 +72,9 @@ def _test_case(result: ScenarioResult) -> ElementTree.Element:
 
 def _commit_case(finding: Finding) -> ElementTree.Element:
     case = ElementTree.Element("testcase", classname="commit", name=f"{finding.sha} {finding.subject}")
-    if finding.evidence != Evidence.RUNS:
+    if finding.standing != Proof.PROVEN:
         kind = "failure" if finding.blocking else "skipped"
-        ElementTree.SubElement(case, kind, message=finding.reason).text = "\n".join(finding.details)
+        ElementTree.SubElement(case, kind, message=finding.details[0]).text = "\n".join(finding.details)
     return case
 
 

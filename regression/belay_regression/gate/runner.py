@@ -222,9 +222,9 @@ class Run:
 
 def run_gate(plan: GatePlan, progress: Callable[[str], None] = lambda message: None) -> Verdict:
     started = time.monotonic()
-    builds = _builds(plan)
+    builds = builds_of(plan)
     board = Scoreboard(plan, progress)
-    with _scratch() as scratch:
+    with scratch_folder() as scratch:
         found = _collect(plan, builds, scratch)
         for side, build in builds.items():
             progress(f"Copying the {side}, Hermes {build.version}, from {build.root}")
@@ -246,21 +246,21 @@ def run_gate(plan: GatePlan, progress: Callable[[str], None] = lambda message: N
 
 
 def list_scenarios(plan: GatePlan) -> list[Scenario]:
-    builds = _builds(plan)
-    with _scratch() as scratch:
+    builds = builds_of(plan)
+    with scratch_folder() as scratch:
         found = [scenario for batch in _collect(plan, builds, scratch).values() for scenario in batch]
     found += [tests.scenario for tests in checkout_tests.find(plan, builds)]
     return [scenario for scenario in found if plan.selects(scenario.name)]
 
 
-def _builds(plan: GatePlan) -> dict[str, Hermes]:
+def builds_of(plan: GatePlan) -> dict[str, Hermes]:
     check_paths(plan)
     pythons = {CANDIDATE: plan.candidate, BASELINE: plan.baseline}
     return {side: Hermes.at(python, plan.checkouts.get(python)) for side, python in pythons.items() if python}
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
+def scratch_folder() -> Iterator[Path]:
     """Every process of the gate has its HOME in here, and none outlives the block or this process."""
     short = len(os.path.realpath(tempfile.gettempdir())) <= _LONGEST_TMPDIR
     folder = Path(tempfile.mkdtemp(prefix="belay-", dir=None if short else "/tmp")).resolve()

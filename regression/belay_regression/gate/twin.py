@@ -4,6 +4,7 @@ A gateway loads the `.env` of its checkout, stamps it and clears its bytecode, s
 original. It may well be production.
 """
 
+import glob
 import shlex
 import shutil
 import subprocess
@@ -19,17 +20,15 @@ _NEVER_COPIED = {".git", ".env", "node_modules"}
 _NOT_PYTHON = {"apps", "website", "web", "ui-tui"}
 _VENV_OWN = {"bin", "lib", "lib64", "include", "pyvenv.cfg"}
 _STRAYS = "strays.log"
+Files = Mapping[str, bytes | None]
+"""The content of files by their path in the code, and None for one that is not there."""
 
 
-def make_twin(hermes: Hermes, folder: Path, replaced: Mapping[str, bytes | None] | None = None) -> Hermes:
+def make_twin(hermes: Hermes, folder: Path, replaced: Files | None = None) -> Hermes:
     """The twin has the `replaced` files with that content, and lacks those that have None."""
     code, venv = folder / "hermes-agent", folder / "venv"
     _copy_code(hermes, code)
-    for path, content in (replaced or {}).items():
-        (code / path).unlink(missing_ok=True)  # It may be a link to the original.
-        if content is not None:
-            (code / path).parent.mkdir(parents=True, exist_ok=True)
-            (code / path).write_bytes(content)
+    replace_files(code, replaced or {})
     command = [str(hermes.python), "-I", "-B", "-m", "venv", "--without-pip", str(venv)]
     done = subprocess.run(command, env={}, capture_output=True, text=True)
     if done.returncode:
@@ -37,6 +36,19 @@ def make_twin(hermes: Hermes, folder: Path, replaced: Mapping[str, bytes | None]
     _borrow_packages(hermes, code, venv)
     _add_launcher(venv)
     return replace(hermes, python=venv / "bin/python", root=code)
+
+
+def replace_files(code: Path, files: Files) -> None:
+    for path, content in files.items():
+        file = code / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        mode = file.stat().st_mode if file.is_file() else None
+        # It may be a link to the original, and bytecode may be of a kind that is not checked against it.
+        for stale in (file, *file.parent.glob(f"__pycache__/{glob.escape(file.stem)}.*.pyc")):
+            stale.unlink(missing_ok=True)
+        if content is not None:
+            file.write_bytes(content)
+            file.chmod(mode or 0o644)
 
 
 def strays_in(twin: Hermes) -> list[str]:

@@ -36,10 +36,32 @@ class Change(StrEnum):
     NOT_COMPARED = "not compared"
 
 
+class Cause(StrEnum):
+    """Why a scenario failed. Only its own assertion says something about what Hermes does."""
+
+    ASSERTION = "assertion"
+    UNREACHED = "unreached"
+    """Its assertions held, but it ran no line of the commit that it names."""
+    WAIT = "wait"
+    ERROR = "error"
+    SET_UP = "set-up"
+
+
 class Evidence(StrEnum):
     RUNS = "runs"
     CHANGED = "changed"
     UNREACHED = "unreached"
+
+
+class Proof(StrEnum):
+    """What a commit's own scenario shows. Where it has several, the first of these that applies counts."""
+
+    BROKEN = "broken"
+    PROVEN = "proven"
+    NOT_PLAYED = "could not be played"
+    SCENARIO_WRONG = "scenario wrong"
+    SUPERSEDED = "superseded"
+    PROVES_NOTHING = "proves nothing"
 
 
 @dataclass(frozen=True)
@@ -57,7 +79,12 @@ class Finding:
     """The lines that the reason is about, each as `file:first-last`."""
     waiver: str = ""
     scenario_file: str | None = None
-    """For a commit that is unreached, a scenario to fill in."""
+    """For a commit that has none of its own, a scenario to fill in."""
+    proof: Proof | None = None
+    """None if no scenario is marked as reaching it."""
+    proof_reason: str = ""
+    proof_scenarios: tuple[str, ...] = ()
+    """The scenarios that the proof rests on."""
 
     @property
     def name(self) -> str:
@@ -65,18 +92,38 @@ class Finding:
 
     @property
     def blocking(self) -> bool:
-        return self.evidence == Evidence.CHANGED and not self.waiver
+        return (self.evidence == Evidence.CHANGED or self.proof == Proof.BROKEN) and not self.waiver
+
+    @property
+    def standing(self) -> str:
+        """The proof where there is one, since it says more. That lines run is none."""
+        if self.proof in (Proof.PROVEN, Proof.BROKEN, Proof.SUPERSEDED):
+            is_at_odds = self.evidence == Evidence.CHANGED and self.proof != Proof.BROKEN
+            return f"{self.proof} but changed" if is_at_odds else self.proof
+        return "unproven" if self.evidence == Evidence.RUNS else self.evidence or ""
 
     @property
     def title(self) -> str:
-        evidence = f"{self.evidence or 'no evidence'}{', BLOCKING' if self.blocking else ''}"
-        return f"{self.sha} ({self.status}; {evidence}) {self.subject}"
+        standing = f"{self.standing or 'no evidence'}{', BLOCKING' if self.blocking else ''}"
+        return f"{self.sha} ({self.status}; {standing}) {self.subject}"
+
+    @property
+    def proof_lines(self) -> list[str]:
+        if not self.proof:
+            return []
+        more = f" and {len(self.proof_scenarios) - 1} more" if len(self.proof_scenarios) > 1 else ""
+        lines = [f"{self.proof}: {''.join(self.proof_scenarios[:1])}{more}. {self.proof_reason}"]
+        if self.proof == Proof.SUPERSEDED and self.evidence:
+            drop = f"`hermes-belay upgrade continue --drop {self.sha}`"
+            lines.append(f"If that is all that the commit is for, {drop} leaves it out.")
+        return lines
 
     @property
     def details(self) -> list[str]:
         more = f" and {len(self.lines) - _MOST_PLACES} more" if len(self.lines) > _MOST_PLACES else ""
         places = self.lines[:_MOST_PLACES] if self.evidence != Evidence.RUNS else ()
         lines = [
+            *self.proof_lines,
             self.reason,
             places and f"at {', '.join(places)}{more}",
             self.waiver and f"waived: {self.waiver}",
@@ -94,6 +141,10 @@ class Scenario:
     name: str
     summary: str = ""
     weight: Weight = Weight.REQUIRED
+    reaches: tuple[str, ...] = ()
+    """The subjects of the commits that it is marked for."""
+    file: str = ""
+    """Only for one that is marked so."""
 
     @property
     def suite(self) -> str:
@@ -108,6 +159,7 @@ class Outcome:
     """For a failure: the assertion, the Slack and model transcripts and the log lines that matter."""
     declared: str = ""
     """Why stock Hermes of this version is known to fail the scenario."""
+    cause: Cause | None = None
 
     @property
     def passed(self) -> bool:
@@ -201,7 +253,14 @@ class Verdict:
         return [*(result.name for result in self.scenarios), *(each.name for each in self.commits)]
 
     def waiving(self, waivers: Mapping[str, str]) -> "Verdict":
-        """Earlier waivers stay."""
+        """Earlier waivers stay. A broken commit and the scenarios that show it are one failure to waive."""
+        waivers = dict(waivers)
+        for each in (each for each in self.commits if each.proof == Proof.BROKEN):
+            reasons = [(self.waivers | waivers).get(name, "") for name in each.proof_scenarios]
+            if each.name in waivers:
+                waivers = dict.fromkeys(each.proof_scenarios, waivers[each.name]) | waivers
+            elif reasons and all(reasons) and each.evidence != Evidence.CHANGED:
+                waivers[each.name] = each.waiver or reasons[0]
         return replace(
             self,
             scenarios=[replace(each, waiver=waivers.get(each.name, each.waiver)) for each in self.scenarios],
@@ -220,15 +279,17 @@ class Verdict:
         for result in partial.blocking:
             if result.name in results or result.change != Change.FAILING_ON_BOTH:
                 results[result.name] = result
-        findings |= {each.name: each for each in partial.commits if each.blocking and has_new}
+        for each in partial.commits:
+            if each.blocking and (has_new or each.proof == Proof.BROKEN):
+                findings[each.name] = each
         return replace(self, scenarios=list(results.values()), commits=list(findings.values()))
 
     @property
     def headline(self) -> str:
         against = f" against {self.baseline_version}" if self.baseline_version else ""
         passing = sum(result.candidate.passed for result in self.scenarios)
-        found = Counter(each.evidence for each in self.commits)
-        commits = ", ".join(f"{found[evidence]} {evidence}" for evidence in Evidence if found[evidence])
+        found = Counter(each.standing for each in self.commits if each.standing)
+        commits = ", ".join(f"{count} {standing}" for standing, count in sorted(found.items()))
         return (
             f"{'PASS' if self.passed else 'FAIL'}: Hermes {self.candidate_version}{against}. {passing} of "
             f"{len(self.scenarios)} scenarios pass and {len(self.blocking)} block, in {self.seconds:.0f} s."
@@ -283,9 +344,13 @@ def _result_to_json(result: ScenarioResult) -> dict[str, Any]:
     }
 
 
+_RUNS = TypeAdapter(dict[str, Outcome])
+
+
 def _result_from_json(entry: Mapping[str, Any], waivers: Mapping[str, str]) -> ScenarioResult:
-    runs = {side: Outcome(**{**run, "status": Status(run["status"])}) for side, run in entry["runs"].items()}
-    scenario = Scenario(entry["name"], entry["summary"], Weight(entry["weight"]))
+    runs = _RUNS.validate_python(entry["runs"])
+    marks = tuple(entry.get("reaches", ())), entry.get("file", "")
+    scenario = Scenario(entry["name"], entry["summary"], Weight(entry["weight"]), *marks)
     waiver, commits = waivers.get(scenario.name, ""), tuple(entry.get("commits", ()))
     return ScenarioResult(scenario, runs.get("baseline"), runs["candidate"], waiver, commits)
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import pytest
 
-from belay_regression.errors import NeverHappened
+from belay_regression.errors import NeverHappened, NeverStarted
 from belay_regression.fixtures import sandboxes_of
 from belay_regression.gate.batches import JOB_VARIABLE, SCENARIOS, Job
-from belay_regression.gate.verdict import Weight
+from belay_regression.gate.verdict import Cause, Weight
 from belay_regression.guest.belay_tracer import VARIABLE as TRACE
 from belay_regression.hermes import Hermes
 from belay_regression.markers import declared_failure, require_packages
@@ -22,6 +22,7 @@ from belay_regression.sandbox.home import QUIET, merged
 
 _LOST = pytest.StashKey[bool]()
 _COUNTERS = pytest.StashKey[bytes]()
+_UNREACHED = pytest.StashKey[bool]()
 _SECONDS_ONCE_LOST = 30
 
 
@@ -65,6 +66,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
             ("summary", " ".join(summary.partition("\n\n")[0].split())),
             ("weight", weight),
             ("declared", declared_failure(item, _job().hermes, _job().baseline)),
+            ("reaches", _subjects(item)),
+            ("file", str(item.path)),
         ]
 
 
@@ -105,13 +108,41 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 def _require_reached(item: pytest.Item) -> None:
     """A commit that this build does not have, or that is not traced, is left to the scenario's assertions."""
-    subjects = [marker.args[0] for marker in item.iter_markers("reaches")]
-    if subjects and (trace := _job().trace):
+    if (subjects := _subjects(item)) and (trace := _job().trace):
         used = trace.commits_used(trace.hits_since(os.environ[TRACE], item.stash[_COUNTERS]))
         missed = {probe.commit for probe in trace.probes if probe.shows_use} - used
-        for commit in _job().plan.commits:
-            if commit.subject in subjects and commit.sha in missed:
-                pytest.fail(f"This scenario ran no line of {commit.sha} {commit.subject}", pytrace=False)
+        for subject in subjects:
+            namesakes = [commit.sha for commit in _job().plan.commits if commit.subject == subject]
+            if used.isdisjoint(namesakes) and (shas := [sha for sha in namesakes if sha in missed]):
+                item.stash[_UNREACHED] = True
+                pytest.fail(f"This scenario ran no line of {shas[0]} {subject}", pytrace=False)
+
+
+def _subjects(item: pytest.Item) -> list[str]:
+    marks = list(item.iter_markers("reaches"))
+    return [str(subject) for mark in marks for subject in (*mark.args, *mark.kwargs.values())]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+    report = yield
+    if call.excinfo:
+        report.cause = _cause(item, call.when, call.excinfo)
+    return report
+
+
+def _cause(item: pytest.Item, phase: str, failure: pytest.ExceptionInfo[BaseException]) -> Cause:
+    if phase != "call" or failure.errisinstance(NeverStarted):
+        return Cause.SET_UP
+    if _UNREACHED in item.stash:
+        return Cause.UNREACHED
+    if failure.errisinstance(NeverHappened) or any(each.failed_waits for each in sandboxes_of(item)):
+        return Cause.WAIT
+    # `steps[2]` is an expectation too, when the turn had only two steps.
+    is_expectation = failure.errisinstance((AssertionError, LookupError, pytest.fail.Exception))
+    frames = [entry for entry in failure.traceback if not entry.ishidden(failure)]
+    is_own = Path(frames[-1].path).is_relative_to(item.config.rootpath)
+    return Cause.ASSERTION if is_expectation and is_own else Cause.ERROR
 
 
 def _name(item: pytest.Item) -> str:

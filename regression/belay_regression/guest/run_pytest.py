@@ -31,7 +31,8 @@ class Reporter:
         bad = [phase for phase in phases if phase.failed] or [phase for phase in phases if phase.skipped]
         status = "pass" if not bad else "fail" if bad[0].failed else "skip"
         detail = _explain(bad[0]) if bad else ""
-        self._send("ran", id=nodeid, status=status, detail=detail, seconds=sum(p.duration for p in phases))
+        cause, seconds = getattr(bad[0], "cause", None) if bad else None, sum(p.duration for p in phases)
+        self._send("ran", id=nodeid, status=status, detail=detail, cause=cause, seconds=seconds)
 
     def _send(self, event: str, **fields: object) -> None:
         print(json.dumps({"event": event, **fields}, default=str), file=self._stream, flush=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from belay_regression.errors import NeverHappened
+from belay_regression.errors import NeverHappened, NeverStarted
 from belay_regression.model import Conversation, Script
 from belay_regression.sandbox.gateway import Gateway, hermes_command, recorded_pid
 from belay_regression.sandbox.home import Config, Home
@@ -144,10 +144,13 @@ class Bot:
 
     def wait_ready(self) -> None:
         """Also serves for a gateway that something else has started with `env`."""
-        self.wait_until(
-            lambda: self.slack.socket.connected and self.sandbox.probes.activity(self.home.path).ready,
-            "the gateway to connect to Slack",
-        )
+        try:
+            self.wait_until(
+                lambda: self.slack.socket.connected and self.sandbox.probes.activity(self.home.path).ready,
+                "the gateway to connect to Slack",
+            )
+        except NeverHappened as failure:
+            raise NeverStarted(*failure.args) from None
 
     def wait_idle(self, session: str = "", *, timeout: float | None = None) -> None:
         """Waits until every event is dealt with, and no session whose key contains `session` has a turn."""
@@ -184,6 +187,7 @@ class Bot:
         return now.ready and not now.events and not busy and sent == self.slack.socket.sent
 
     def _failure(self, message: str) -> NeverHappened:
+        self.sandbox.failed_waits += 1
         activity = self.sandbox.probes.activity(self.home.path)
         return NeverHappened(f"{message}\n{activity}\n{self.sandbox.transcript()}")
 

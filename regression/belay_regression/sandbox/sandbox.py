@@ -59,6 +59,8 @@ class Sandbox:
         """Where Hermes starts and its tools run."""
         self.timeout = timeout
         self.bots: list[Bot] = []
+        self.failed_waits = 0
+        """Since the last `mark`, also those that a scenario has caught."""
         self._api_mode = api_mode
         self._cues = itertools.count(1)
         self.workdir.mkdir(parents=True, exist_ok=True)
@@ -169,6 +171,7 @@ class Sandbox:
 
     def mark(self) -> None:
         """Leaves what has happened so far out of later transcripts."""
+        self.failed_waits = 0
         self._recorder.mark()
 
     def transcript(self) -> str:

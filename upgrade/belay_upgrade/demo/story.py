@@ -13,7 +13,7 @@ from belay_regression.gate import Verdict, run_gate
 from belay_regression.incidents import DeletedMessage, Drift, deleted_message, silent_drift
 from belay_regression.model import say
 from belay_regression.sandbox import Bot, Sandbox, Thread
-from belay_upgrade import gating, operations
+from belay_upgrade import gate_plans, gating, operations
 from belay_upgrade.carry import Carry, Request
 from belay_upgrade.demo.scratch_install import NEW, OLD, make_install, make_upstream, start_by_hand
 from belay_upgrade.enable import plan_enable
@@ -165,8 +165,8 @@ def _remembers(thread: Thread) -> bool:
 
 
 def _test_commits(stage: Stage, progress: Progress) -> Verdict:
-    live = gating.live_plan(stage.install)
-    plan = replace(live, baseline=None, carried_tests=gating.carried_tests(stage), only=["carried"])
+    live = gate_plans.live_plan(stage.install)
+    plan = replace(live, baseline=None, carried_tests=gate_plans.carried_tests(stage), only=["carried"])
     return run_gate(plan, progress)
 
 

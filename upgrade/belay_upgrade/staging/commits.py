@@ -16,7 +16,7 @@ from belay_upgrade.staging.verdict import commit_digest, load_verdict
 Lines = dict[str, list[int]]
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
 _SCENARIO = '''\
-# No scenario reaches the carried commit {sha}. Fill this one in, and move it to
+# No scenario is marked for the carried commit {sha}. Fill this one in, and move it to
 # {folder!r}, where every gate runs it. The commit's lines:
 {lines}
 import pytest
@@ -76,10 +76,10 @@ def lines_by_commit(git: Git, base: str, head: str) -> dict[str, Lines]:
 
 
 def offer_scenarios(stage: Stage, verdict: Verdict) -> Verdict:
-    """Writes a scenario to fill in for each commit that none reaches. One that is there already stays."""
+    """Writes a scenario to fill in for each commit that has none. One that is there already stays."""
 
     def offer(finding: Finding) -> Finding:
-        if finding.evidence != Evidence.UNREACHED or not finding.lines:
+        if finding.proof or finding.evidence not in (Evidence.UNREACHED, Evidence.RUNS) or not finding.lines:
             return finding
         file = stage.folder / f"scenarios/test_commit_{finding.sha}.py"
         if not file.exists():
@@ -100,7 +100,11 @@ def findings_of(stage: Stage) -> list[Finding]:
     findings = findings_in(verdict.report) if verdict and current else ()
     # That a partial run did not reach a commit says nothing about it.
     is_partial = verdict and verdict.report.get("complete") is False
-    found = {each.sha: each for each in findings if not (is_partial and each.evidence == Evidence.UNREACHED)}
+    found = {
+        each.sha: each
+        for each in findings
+        if each.proof or not (is_partial and each.evidence == Evidence.UNREACHED)
+    }
     return [
         found.get(short(each.sha))
         or Finding(short(each.sha), each.subject, each.status, tuple(each.warnings), None, "")

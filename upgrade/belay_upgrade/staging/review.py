@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from belay_regression.gate import Evidence, Finding
+from belay_regression.gate import Evidence, Finding, Proof
 from belay_upgrade.carry.checkout import some
 from belay_upgrade.git import Git
 from belay_upgrade.losses import is_accepted
@@ -49,7 +49,7 @@ def _commits(stage: Stage) -> Iterator[str]:
         yield finding.title
         yield from (f"    {line}" for line in _remarks(finding))
     if any(finding.scenario_file for finding in findings):
-        yield f"Each unreached commit has a scenario to fill in, under {stage.folder / 'scenarios'}."
+        yield f"Only its own scenario proves a commit. Drafts to fill in are in {stage.folder / 'scenarios'}."
     if carry.commits and stage.diffs.exists():
         yield f"{'Read what was adapted' if carry.adapted else 'What changed in them is'} in {stage.diffs}."
     yield from map(str, carry.added_fixes)
@@ -58,10 +58,11 @@ def _commits(stage: Stage) -> Iterator[str]:
 
 
 def _remarks(finding: Finding) -> Iterator[str]:
-    if finding.evidence == Evidence.CHANGED:
+    if finding.evidence == Evidence.CHANGED or finding.proof == Proof.BROKEN:
         yield from finding.details
         return
-    if finding.evidence:
+    yield from finding.proof_lines
+    if finding.evidence and finding.proof != Proof.PROVEN:
         yield finding.reason
     yield from (f"warning: {warning}" for warning in finding.warnings)
 

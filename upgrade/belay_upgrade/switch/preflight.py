@@ -48,8 +48,7 @@ def require_fresh(stage: Stage) -> None:
         )
     if not verdict.passed:
         raise NeedsOperator(
-            f"the stage failed the gate; commit a fix in {stage.clone}, or drop a commit with "
-            "`hermes-belay upgrade continue --drop SHA`, then run `hermes-belay gate` again, "
+            f"the stage failed the gate; commit a fix in {stage.clone}, then run `hermes-belay gate` again, "
             "where `--waive NAME=REASON` accepts a failure"
         )
     require_known_workspaces(stage)
