@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import hermes_belay
-from belay_regression.model import Purpose, say, use
+from belay_regression.model import Purpose, provider_config, say, use
 from belay_regression.sandbox import Thread
 from belay_regression.slack import ALICE, BOT, CHANNEL
 from hermes_belay.store.paths import database_path
@@ -38,6 +38,15 @@ _KEYS = {
 
 def settings(**values):
     return {"plugins": {"entries": {"belay": {"settings": values}}}}
+
+
+def speak_to(bot, mode, model):
+    if not bot.sandbox.model.calls:  # 0.17.0 gives a bot's very first message a system prompt of its own
+        bot.mention("Hello.", [say("Hello.")]).wait_idle()
+    bot.configure(provider_config(bot.sandbox.model_url, mode, model=model))
+    # On a custom provider 0.17.0 drops its tools for images at the first change of config that comes 30 s
+    # after its first turn. Between two turns that voids a thread's thinking, with or without the plugin.
+    bot.configure({"agent": {"disabled_toolsets": ["vision", "browser"]}})
 
 
 def max_turns(steps):

@@ -12,6 +12,7 @@ from tests.plugin.gateway.support import (
     milestone,
     request_of,
     settings,
+    speak_to,
     work,
     working,
 )
@@ -73,15 +74,6 @@ def test_a_provider_that_cannot_stream(bot, mode):
     assert exits_of(thread) == ["yielded", "answered"]
     request = request_of(thread)
     assert (request["model_calls"], request["tokens"]) == (2, sum(call.tokens for call in thread.model.steps))
-
-
-def speak_to(bot, mode, model):
-    if not bot.sandbox.model.calls:  # 0.17.0 gives a bot's very first message a system prompt of its own
-        bot.mention("Hello.", [say("Hello.")]).wait_idle()
-    bot.configure(provider_config(bot.sandbox.model_url, mode, model=model))
-    # On a custom provider 0.17.0 drops its tools for images at the first change of config that comes 30 s
-    # after its first turn. Between two turns that voids a thread's thinking, with or without the plugin.
-    bot.configure({"agent": {"disabled_toolsets": ["vision", "browser"]}})
 
 
 def sends_thinking(call):

@@ -6,9 +6,18 @@ import subprocess
 import sys
 
 import pytest
-from tests.plugin.gateway.support import checkpoint, request_of, settings, turns_of
+from tests.plugin.gateway.support import (
+    checkpoint,
+    page,
+    request_of,
+    settings,
+    speak_to,
+    turns_of,
+    wait_settled,
+    work,
+)
 
-from belay_regression.model import say, use
+from belay_regression.model import ApiMode, say, use
 
 pytestmark = pytest.mark.one_hermes
 TOLD = "switched off the plugin"
@@ -50,3 +59,18 @@ def test_open_requests_are_named_and_their_threads_told(sandbox, is_up):
         later = bot.mention("More.", [checkpoint("yield"), say("All in one turn.")])
         later.wait_for("All in one turn.")
         assert len(turns_of(later)) == 1
+
+
+@pytest.mark.one_hermes(False)
+def test_a_thread_with_claudes_thinking_goes_on_without_the_plugin(sandbox):
+    sandbox.offer_tool("find_page", page)
+    bot = sandbox.start()
+    speak_to(bot, ApiMode.ANTHROPIC, "claude-opus-5-5")
+    thread = bot.mention("Work.", [work(), say("Finished.")])
+    wait_settled(thread)
+
+    assert disable(bot, "--yes").returncode == 0
+    bot.restart()
+
+    thread.reply("Once more.", [work(), say("Finished again.")])
+    assert thread.answer() == "Finished again."

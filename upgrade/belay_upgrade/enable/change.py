@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from belay_upgrade.config import ConfigEdit
+from belay_upgrade.enable.bound_thinking import describe_bound, unbind
 from belay_upgrade.enable.open_requests import EndedRequest, describe_open, end_open
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Gateway, Profile, belay_dir, changing, root_home
@@ -58,7 +59,7 @@ class ProfileChange:
             None: [],
         }
         lines = [*actions[self.files], *self.config.diff(), *(f"note: {note}" for note in self.notes)]
-        lines += [] if self.enables else describe_open(self.profile)
+        lines += [] if self.enables else [*describe_open(self.profile), *describe_bound(self.profile)]
         return [f"Profile {self.profile.name}:", *(f"  {line}" for line in lines)]
 
     def check(self) -> None:
@@ -75,11 +76,12 @@ class ProfileChange:
         backup = self.config.save(belay_dir(self.profile.home) / "backups" / self.profile.name)
         if self.files == "remove":
             self._folder.remove()
+        warnings = self.warnings + (unbind(self.profile) if changed and not self.enables else [])
         gateway = serving_gateway(self.profile)
         is_stale = gateway and ((changed and not self.only_settings) or self._is_missing_in(gateway))
         restart = restart_command(self.profile) if is_stale else None
         name = self.profile.name
-        return Outcome(name, changed, self.mode, backup, restart, bool(gateway), self.warnings, ended)
+        return Outcome(name, changed, self.mode, backup, restart, bool(gateway), warnings, ended)
 
     def _is_missing_in(self, gateway: Gateway) -> bool:
         """An earlier `enable` may have had no restart after it."""
