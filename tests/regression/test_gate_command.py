@@ -104,14 +104,16 @@ def test_a_missing_package_excuses_only_if_it_was_not_lost(any_hermes, request, 
 
 
 def test_the_manuals_scenarios_pass_and_a_failure_shows_the_transcripts(gate, tmp_path):
-    example, second = re.findall(r"```python\n(.*?)```", (DOCS / "scenarios.md").read_text(), re.DOTALL)
-    (tmp_path / "test_second.py").write_text(second)
+    example, *others = re.findall(r"```python\n(.*?)```", (DOCS / "scenarios.md").read_text(), re.DOTALL)
+    for number, text in enumerate(others):
+        if "mark.reaches" not in text:  # That one needs its commit, which `tests/upgrade/proof` gives it.
+            (tmp_path / f"test_{number}.py").write_text(text)
     wrong = '\ndef test_wrong(bot):\n    assert bot.dm("Tea?", [say("Coffee.")]).answer() == "Tea."\n'
 
     result = gate(example + wrong, "--only", "own")
 
     assert result.code == 1
-    assert "2 of 3 scenarios pass and 1 block" in result.out
+    assert "4 of 5 scenarios pass and 1 block" in result.out
     assert "partial run" in result.out
     for line in ("===== own/ours/wrong", "answered: Coffee.", "alice: Tea?", "hermes: Coffee.", "Turn ended"):
         assert line in result.out

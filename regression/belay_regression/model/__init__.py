@@ -3,7 +3,7 @@
 from belay_regression.model.call import Message, ModelCall, Purpose
 from belay_regression.model.conversation import Conversation, Script
 from belay_regression.model.provider import ApiMode, provider_config
-from belay_regression.model.reply import Reply, ToolUse, comment, fail, say, think, together, use
+from belay_regression.model.reply import Reply, ToolUse, comment, fail, raw, say, think, together, use
 from belay_regression.model.server import ModelServer
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "comment",
     "fail",
     "provider_config",
+    "raw",
     "say",
     "think",
     "together",

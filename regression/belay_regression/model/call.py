@@ -58,6 +58,8 @@ class ModelCall:
     tokens: int = 0
     """The usage that the server reported."""
     received_at: float = field(default_factory=time.time)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """By their names in lower case."""
 
     @property
     def last_text(self) -> str:

@@ -32,10 +32,19 @@ class Reply:
     """On Gemini, so many of the tokens are reported as thoughts."""
     bill: dict[str, Any] = field(default_factory=dict, hash=False)
     """More fields for the usage in OpenAI's two APIs, such as OpenRouter's `cost`."""
+    is_cut_off: bool = False
+    body: str | None = None
+    """It is sent as it is, in place of all the above."""
+    headers: dict[str, str] = field(default_factory=dict, hash=False)
+    """For an error, or with `body`."""
 
     def after(self, release: threading.Event) -> "Reply":
         """The same reply, held back until the event is set."""
         return replace(self, release=release)
+
+    def cut_off(self) -> "Reply":
+        """The same reply, reported as ended by the limit on output tokens."""
+        return replace(self, is_cut_off=True)
 
     def costing(self, tokens: int, *, cached: int = 0) -> "Reply":
         """Ten of the tokens are output."""
@@ -69,8 +78,13 @@ def think(thought: str = "Working out what to do next.") -> Reply:
     return Reply(reasoning=thought)
 
 
-def fail(status: int, message: str = "scripted failure") -> Reply:
-    return Reply(text=message, status=status)
+def fail(status: int, message: str = "scripted failure", *, headers: dict[str, str] | None = None) -> Reply:
+    return Reply(text=message, status=status, headers=headers or {})
+
+
+def raw(body: str, *, status: int = 200, headers: dict[str, str] | None = None) -> Reply:
+    """For what a sound provider never sends."""
+    return Reply(body=body, status=status, headers=headers or {})
 
 
 def new_id(prefix: str) -> str:

@@ -73,14 +73,21 @@ class ModelServer:
     async def _handle(self, wire: Wire, request: web.Request) -> web.StreamResponse:
         raw = await request.read()
         call = wire.read(json.loads(raw) | dict(request.match_info))
+        call.headers = {name.lower(): value for name, value in request.headers.items()}
         self.calls.append(call)
         reply = call.reply = self._reply_to(wire, call)
         while reply.release and not reply.release.is_set() and request.transport:
             await asyncio.sleep(0.02)
+        if reply.body is not None:
+            kind = (
+                "text/event-stream" if call.body.get("stream") and reply.status == 200 else "application/json"
+            )
+            headers = {"Content-Type": kind} | {name.title(): value for name, value in reply.headers.items()}
+            return web.Response(body=reply.body.encode(), status=reply.status, headers=headers)
         if reply.status != 200:
             kind = "invalid_request_error" if reply.status < 500 else "api_error"
             error = {"type": "error", "error": {"type": kind, "message": reply.text}}
-            return web.json_response(error, status=reply.status)
+            return web.json_response(error, status=reply.status, headers=reply.headers)
         call.tokens = reply.tokens or len(raw) // _BYTES_PER_TOKEN + _OUTPUT_TOKENS
         usage = Usage(call.tokens - _OUTPUT_TOKENS, _OUTPUT_TOKENS, reply.cached)
         reply = replace(reply, tools=tuple(self._as_sent(tool, call) for tool in reply.tools))

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +82,17 @@ class Home:
         except FileNotFoundError:
             return ""
 
+    def query(self, sql: str, *parameters: object, database: str = "state.db") -> list[dict[str, Any]]:
+        """Reads one of Hermes's SQLite files."""
+        address = f"{(self.path / database).absolute().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(address, uri=True, timeout=30)) as connection:
+            connection.row_factory = sqlite3.Row
+            return [dict(row) for row in connection.execute(sql, parameters)]
+
     def write(self, name: str, text: str) -> None:
         """A running gateway reads its files at every turn, and never sees half of one."""
         draft = self.path / f"{name}.draft"
+        draft.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(mode=0o600)
         draft.write_text(text, encoding="utf-8")
         draft.replace(self.path / name)

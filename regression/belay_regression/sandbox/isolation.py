@@ -17,7 +17,7 @@ from belay_regression.guest import GUEST
 from belay_regression.guest.belay_tracer import VARIABLE as TRACE
 from belay_regression.slack import HOSTS, FakeSlack
 
-WORK_FOLDER = "work"
+WORK_FOLDER, PROGRAMS_FOLDER = "work", "bin"
 # A gateway rewrites and reloads the user's service unit when it boots.
 _SERVICE_MANAGERS = ("systemctl", "systemd-run", "loginctl", "journalctl", "launchctl", "sudo")
 # Hermes uploads no file from these, and TMPDIR may lie in one.
@@ -127,7 +127,7 @@ def service_manager_calls(root: Path) -> list[str]:
 
 def _install_stand_ins(root: Path) -> Path:
     """Each stand-in notes how it was called, and fails as on a machine without that manager."""
-    folder, log = root / "bin", root / "service-manager.log"
+    folder, log = root / PROGRAMS_FOLDER, root / "service-manager.log"
     folder.mkdir(exist_ok=True)
     log.touch()
     for name in _SERVICE_MANAGERS:

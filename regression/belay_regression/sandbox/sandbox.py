@@ -1,6 +1,7 @@
 """Puts the fakes, the scratch homes and the environment together."""
 
 import itertools
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,9 +18,11 @@ from belay_regression.model import ApiMode, Conversation, ModelServer, Script, T
 from belay_regression.reaper import Reaper
 from belay_regression.sandbox import transcript
 from belay_regression.sandbox.bot import Bot
+from belay_regression.sandbox.cron import CronJob
 from belay_regression.sandbox.gateway import Probes, hermes_command
 from belay_regression.sandbox.home import QUIET, Config, Home, merged
 from belay_regression.sandbox.isolation import (
+    PROGRAMS_FOLDER,
     WORK_FOLDER,
     Proxy,
     build_environment,
@@ -125,6 +128,18 @@ class Sandbox:
         self.home.set_env(SEARXNG_URL=f"{self._tools_url}/searxng")
         self.home.configure({"web": {"search_backend": "searxng"}})
         return self._tool_server.web_searches
+
+    def offer_program(self, name: str, script: str) -> None:
+        """Puts a shell script first on the `PATH`, in place of a program that must not really run."""
+        program = self.root / PROGRAMS_FOLDER / name
+        program.write_text(f"#!/bin/sh\n{script}\n", encoding="utf-8")
+        program.chmod(0o755)
+        # Hermes's terminal is a login shell, whose profile may set another PATH.
+        first = f"export PATH={shlex.quote(str(program.parent))}:$PATH\n"
+        Path(self.env["HOME"], ".profile").write_text(first, encoding="utf-8")
+
+    def add_cron_job(self, prompt: str, script: Script = (), *options: str) -> CronJob:
+        return CronJob(self.bot, prompt, script, *options)
 
     def cue(self, text: str, script: Script) -> tuple[str, Conversation]:
         """Marks `text`, so that the model answers from `script` wherever the text is sent."""

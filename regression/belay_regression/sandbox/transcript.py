@@ -83,8 +83,8 @@ def _log_lines(log: str) -> list[str]:
 def _describe(reply: Reply | None) -> str:
     if reply is None:
         return "nothing yet"
-    if reply.status != 200:
-        return f"HTTP {reply.status} {reply.text}"
+    if reply.status != 200 or reply.body is not None:
+        return f"HTTP {reply.status} {reply.body or reply.text}"
     tools = [f"{tool.name}({json.dumps(tool.arguments)})" for tool in reply.tools]
     return " ".join([reply.text, *tools]).strip() or "reasoning only"
 

@@ -57,7 +57,7 @@ class AnthropicMessages:
             "role": "assistant",
             "model": "scripted",
             "content": content,
-            "stop_reason": "tool_use" if reply.tools else "end_turn",
+            "stop_reason": "max_tokens" if reply.is_cut_off else "tool_use" if reply.tools else "end_turn",
             "usage": {
                 "input_tokens": usage.input_tokens - usage.cached_tokens,
                 "cache_read_input_tokens": usage.cached_tokens,

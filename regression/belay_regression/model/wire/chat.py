@@ -74,7 +74,7 @@ def _tool_call(tool: ToolUse) -> Json:
 
 
 def _finish_reason(reply: Reply) -> str:
-    return "tool_calls" if reply.tools else "stop"
+    return "length" if reply.is_cut_off else "tool_calls" if reply.tools else "stop"
 
 
 def _envelope(kind: str) -> Json:

@@ -35,7 +35,8 @@ class Responses:
             "object": "response",
             "created_at": 0,
             "model": "scripted",
-            "status": "completed",
+            "status": "incomplete" if reply.is_cut_off else "completed",
+            **({"incomplete_details": {"reason": "max_output_tokens"}} if reply.is_cut_off else {}),
             "output": list(_output(reply)),
             "usage": {
                 "input_tokens": usage.input_tokens,
@@ -55,7 +56,7 @@ class Responses:
                 place = {"item_id": item["id"], "output_index": index, "content_index": 0}
                 yield named_event("response.output_text.delta", delta=piece, **place)
             yield named_event("response.output_item.done", output_index=index, item=item)
-        yield named_event("response.completed", response=response)
+        yield named_event(f"response.{response['status']}", response=response)
 
 
 def _add(item: Json, messages: list[Message]) -> None:
