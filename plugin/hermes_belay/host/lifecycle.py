@@ -9,7 +9,7 @@ from ..policy.outcome import ExitReason, Why
 from ..policy.situation import Surface
 from ..settings import Mode
 from ..store import checkpoints
-from ..store.paths import cancel_path, create_private
+from ..store.paths import cancel_by_button
 from ..wording import to_people
 from . import hermes, private
 from .events import Click, InboundMessage, Place
@@ -125,7 +125,7 @@ def on_message(runtime: Runtime, message: InboundMessage) -> None:
 
 def _add_status(runtime: Runtime, thread: Place) -> None:
     """Hermes gives its own answer too."""
-    request = runtime.requests.open_in(thread)
+    request = runtime.requests.open_in(thread) or runtime.requests.elsewhere_in(thread)
     if request and request.standing.outcome.is_open and _may_speak(runtime, request):
         runtime.post(request, runtime.board.status_of(request, in_full=True))
 
@@ -173,7 +173,7 @@ def on_stop_click(runtime: Runtime, click: Click) -> None:
         job = runtime.requests.last_successor(request)
         if job.state.stage in OPEN:
             apply(runtime, job, Event.STOP)
-            create_private(cancel_path(runtime.store.root_home, job.id))
+            cancel_by_button(runtime.store.root_home, job.id)
         runtime.agenda.add(job)
 
 

@@ -59,6 +59,10 @@ class Requests:
         """The job that a thread is at, unless a worker or a goal has it."""
         return self.latest(place, _is_open)
 
+    def elsewhere_in(self, place: Place) -> LiveRequest | None:
+        """The thread's job that a worker or a goal has."""
+        return self.latest(place, lambda row: _stage_of(row) == Stage.ELSEWHERE)
+
     def last_successor(self, request: LiveRequest) -> LiveRequest:
         while request.row.successor and (later := self.find(request.row.successor)):
             request = later
@@ -101,5 +105,8 @@ class Requests:
 
 
 def _is_open(row: RequestRow) -> bool:
-    stage = Stage.stored_as(row.status, row.due, row.why or "")
-    return stage in OPEN and stage != Stage.ELSEWHERE
+    return (stage := _stage_of(row)) in OPEN and stage != Stage.ELSEWHERE
+
+
+def _stage_of(row: RequestRow) -> Stage:
+    return Stage.stored_as(row.status, row.due, row.why or "")

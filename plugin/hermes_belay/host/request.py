@@ -20,7 +20,7 @@ from ..policy.saved_state import Checkpoint
 from ..policy.spend import PARENT_CALLS, Spend
 from ..settings import Limits
 from ..store import checkpoints, requests, turns
-from ..store.paths import is_cancelled
+from ..store.paths import is_cancelled, was_cancelled_by_button
 from ..store.requests import RequestRow
 from ..store.writer import Store, Unavailable
 from .money.ledger import Account, Ledger, Terms
@@ -126,6 +126,10 @@ class LiveRequest:
     @property
     def is_cancelled(self) -> bool:
         return is_cancelled(self._store.root_home, self.id)
+
+    @property
+    def was_cancelled_by_button(self) -> bool:
+        return was_cancelled_by_button(self._store.root_home, self.id)
 
     @property
     def standing(self) -> Standing:

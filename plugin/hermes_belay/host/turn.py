@@ -10,7 +10,7 @@ from ..policy.brief import Brief
 from ..policy.calls import Call
 from ..policy.ladder import Ladder
 from ..policy.lifecycle import Stage
-from ..policy.outcome import ExitReason, Why
+from ..policy.outcome import ExitReason
 from ..policy.rules import Stop
 from ..policy.saved_state import Checkpoint
 from ..policy.situation import Situation, Surface
@@ -316,7 +316,7 @@ class Turn:
     def cancellation(self) -> Stop | None:
         """The operator's `requests cancel` holds in every mode."""
         if any(request.is_cancelled for request in {self.request, self.job}):
-            was_pressed = self.job.row.why == Why.STOPPED
+            was_pressed = self.job.was_cancelled_by_button
             why = "someone pressed Stop" if was_pressed else "the operator cancelled this request"
             return Stop(ExitReason.CANCELLED, why)
         if self.surface.is_delegated and self.enforces and self.job.state.stage == Stage.STOPPED:

@@ -1,6 +1,7 @@
 """Where our files are, given the root home."""
 
 import os
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,6 +23,18 @@ def cancel_path(root_home: Path, request_id: str) -> Path:
 def is_cancelled(root_home: Path, request_id: str) -> bool:
     """Unlike `Path.exists`, this raises nothing for a folder that another user has made."""
     return os.path.lexists(cancel_path(root_home, request_id))
+
+
+def cancel_by_button(root_home: Path, request_id: str) -> None:
+    """The operator's file is empty, so that a worker in another process can tell who stopped it."""
+    create_private(path := cancel_path(root_home, request_id))
+    path.write_text("button")
+
+
+def was_cancelled_by_button(root_home: Path, request_id: str) -> bool:
+    with suppress(OSError):
+        return cancel_path(root_home, request_id).stat().st_size > 0
+    return False
 
 
 def create_private(path: Path) -> None:

@@ -82,6 +82,17 @@ def test_a_retry_draws_on_the_same_budget_and_blocks_the_card(bot, hermes, relea
     assert [turn["profile"] for turn in turns_of(thread) if turn["surface"] == "kanban"] == ["worker"] * 2
 
 
+@pytest.mark.one_hermes
+def test_status_tells_of_a_job_that_a_worker_has(bot, release):
+    thread, worker = delegating(bot, [work().after(release), use("kanban_complete", summary="Ready.")])
+    bot.wait_until(lambda: worker.steps, "the worker")
+    thread.wait_idle()
+    thread.reply("!status")
+    assert "the second half" in thread.wait_for("*Spent*").text
+    release.set()
+    bot.wait_until(lambda: cards(bot)[-1]["status"] == "done", "the card")
+
+
 @pytest.mark.parametrize(
     ("profile", "reason"), [("bare", "lacks the belay plugin"), ("nobody", "there is no profile")]
 )

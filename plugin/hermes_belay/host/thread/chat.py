@@ -24,6 +24,8 @@ _CLOCK_SKEW_SECONDS = 5
 _COMPARED_CHARACTERS = 100
 _SECTION_CHARACTERS, _TEXT_BYTES = 3000, 3900
 _WITNESSED = 200
+_POSTING = ("chat.postMessage", "chat.update")
+_DELIVERING = (*_POSTING, "chat.stopStream", "files.completeUploadExternal")
 _BARE_LINK = re.compile(r"(`[^`]*`|<[^<>]*>)|https?://[^\s<>|`]*[^\s<>|`'.,;:!?*)\]]")
 _PASSING_ERRORS = (
     "fatal_error internal_error invalid_auth org_login_required rate_limited ratelimited request_timeout "
@@ -46,16 +48,27 @@ class Witness:
         self.failed_at = 0.0
         self.arrived: deque[tuple[float, str, str]] = deque(maxlen=_WITNESSED)
         """When, in which channel, and the text."""
+        self._threads: deque[tuple[float, str, str]] = deque(maxlen=_WITNESSED)
+        """When Slack took any message or file, and in which channel and thread, as far as it said."""
 
     async def can_retry_async(self, *, request: Any, response: Any = None, **_: object) -> bool:
-        if request.url.endswith(("chat.postMessage", "chat.update")):
-            body = getattr(response, "body", None)
-            if isinstance(body, dict) and body.get("ok"):
-                text = (body.get("message") or body).get("text") or ""
-                self.arrived.append((time.time(), str(body.get("channel")), text))
-            else:
-                self.failed_at = time.time()
+        if not request.url.endswith(_DELIVERING):
+            return False
+        body = getattr(response, "body", None)
+        if not (isinstance(body, dict) and body.get("ok")):
+            self.failed_at = time.time() if request.url.endswith(_POSTING) else self.failed_at
+            return False
+        channel, message = str(body.get("channel") or ""), body.get("message") or body
+        self._threads.append((time.time(), channel, str(message.get("thread_ts") or "")))
+        if request.url.endswith(_POSTING):
+            self.arrived.append((time.time(), channel, message.get("text") or ""))
         return False
+
+    def has_seen_any(self, channel: str, thread: str, since: float) -> bool:
+        return any(
+            at > since and where in ("", channel) and (not thread or within in ("", thread))
+            for at, where, within in list(self._threads)
+        )
 
 
 @dataclass(frozen=True)
@@ -171,6 +184,10 @@ class Chat:
         return bool(self.adapter) and all(
             _is_in(text, arrived) for text in self._chunks(self.without_files(answer))
         )
+
+    def has_had_any_post(self, witness: Witness, since: float) -> bool:
+        """Hermes may deliver an answer in other words, or as a file."""
+        return witness.has_seen_any(self.source.chat_id, self.source.thread_id or "", since)
 
     def without_files(self, answer: str) -> str:
         """Hermes uploads the files that an answer names, and leaves their names out of the text."""

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ...policy.lifecycle import Stage
 from ...store import posts
 from ...store.posts import ANSWER, Post
 from .. import hermes, private
@@ -126,24 +127,29 @@ class Outbox:
             if not (answer := self._answers.get(request.id)):
                 return
             is_through = is_through or self._is_through(request, answer)
-            is_missing = (
-                answer.chat
-                and answer.text
-                and not answer.chat.has_seen(self._witness, answer.text, answer.at)
-            )
-            if is_missing and answer.chat and (not is_through or self._witness.failed_at > answer.at):
-                text = hermes.redacted(answer.chat.without_files(answer.text))
-                answer.stored = answer.stored or Post(
-                    ANSWER + uuid.uuid4().hex, request.id, text, answer.at, tried_at=answer.at
-                )
-                if not is_through:
-                    request.write(posts.save, answer.stored)
-                    return
+            chat = answer.chat if self._is_owed(request, answer, is_through=is_through) else None
+            if chat and not answer.stored:
+                text, name = hermes.redacted(chat.without_files(answer.text)), ANSWER + uuid.uuid4().hex
+                answer.stored = Post(name, request.id, text, answer.at, tried_at=answer.at)
+            if chat and answer.stored and not is_through:
+                request.write(posts.save, answer.stored)
+                return
+            if chat and answer.stored:
                 self.take_up(request, answer.stored)
-                answer.chat.release_hermes_from_answer(answer.at)
+                chat.release_hermes_from_answer(answer.at)
             elif answer.stored:
                 request.write(posts.delete, answer.stored.id)
             del self._answers[request.id]
+
+    def _is_owed(self, request: LiveRequest, answer: _Answer, *, is_through: bool) -> bool:
+        """After `!stop` or `!new` Hermes drops an answer on purpose."""
+        chat = answer.chat
+        if not (chat and answer.text) or chat.has_seen(self._witness, answer.text, answer.at):
+            return False
+        if not is_through or self._witness.failed_at > answer.at:
+            return True
+        is_wanted = request.state.stage not in (Stage.STOPPED, Stage.DONE)
+        return is_wanted and not chat.has_had_any_post(self._witness, answer.at)
 
     def _is_through(self, request: LiveRequest, answer: _Answer) -> bool:
         has_next_turn = any(each.began_at > answer.at for each in request.own_members)
