@@ -12,7 +12,7 @@ from hermes_belay.host import private
 from hermes_belay.settings import defaults, parse_settings, settings_in
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 VERBS = dict(commands.verbs())
 
 
@@ -28,6 +28,12 @@ def test_the_settings_example_is_valid():
     example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/settings.md").read_text(), re.S)[1]
     configured = parse_settings(settings_in(yaml.safe_load(example)))
     assert (configured.warnings, configured.on("cron").request.max_model_calls) == ((), 25)
+
+
+def test_the_budget_example_is_valid():
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/budget.md").read_text(), re.S)[1]
+    configured = parse_settings(settings_in(yaml.safe_load(example)))
+    assert (configured.warnings, configured.on("cron").daily.max_cost) == ((), 15)
 
 
 def test_the_command_reference_is_current():

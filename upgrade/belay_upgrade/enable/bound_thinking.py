@@ -35,9 +35,8 @@ _UNSIGN = """
 def describe_bound(profile: Profile) -> list[str]:
     if not (count := len(_steered_sessions(profile))):
         return []
-    return [
-        f"remove the signature, bound to the plugin, of Claude's last thinking in {count} conversation(s)"
-    ]
+    conversations = f"{count} conversation{'s' * (count > 1)}"
+    return [f"unsign Claude's last thinking in {conversations}, since it is valid only with the plugin"]
 
 
 def unbind(profile: Profile) -> list[str]:
