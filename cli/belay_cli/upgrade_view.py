@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 from belay_cli import carry_view, gate_view
@@ -121,6 +122,8 @@ def show_status(status: Mapping[str, Any]) -> None:
         say(f"Stage: {status['stage_dir']}")
         commit = short(status["checkout_commit"]) if status["checkout_commit"] else "git cannot read it"
         say(f"Checkout: Hermes {status['checkout_version'] or 'of unknown version'} ({commit})")
+    if check := status["check"]:
+        say(f"Last check ({datetime.fromtimestamp(check['checked_at']):%Y-%m-%d %H:%M}): {check['message']}")
     for gateway in status["gateways"]:
         healthy = (
             f"is running as process {gateway['pid']} ({', '.join(gateway['platforms']) or 'no platform'})"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from belay_regression.gate import GatePlan, Verdict, run_gate
 from belay_regression.gate.plan import check_waivers
+from belay_upgrade.check.ownership import drop_if_stale
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.gate_plans import live_plan, staged_plan
 from belay_upgrade.install import Install, changing
@@ -35,6 +36,7 @@ def gate_stage(
     Nothing is played to add waivers to a verdict that still holds, nor, with `reuse_pass`, to repeat a pass.
     """
     with changing(install.home):
+        drop_if_stale(install.home)
         upgrades = Upgrades(install.home)
         upgrades.require_at_rest()
         if upgrades.pending is None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from belay_upgrade import carry as carrying
+from belay_upgrade.check.ownership import checks_stage, drop_if_stale, forget_a_killed_check, has_handwork
 from belay_upgrade.config import ConfigEdit
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Install, changing
@@ -57,7 +58,13 @@ def named_latest(home: Path, checkout: Path, request: carrying.Request) -> carry
 
 
 def stage(
-    install: Install, request: carrying.Request, choices: Choices, progress: Progress, run: Run | None = None
+    install: Install,
+    request: carrying.Request,
+    choices: Choices,
+    progress: Progress,
+    run: Run | None = None,
+    *,
+    for_a_check: bool = False,
 ) -> Stage:
     """Replaces an earlier stage, unless that holds work of the operator's."""
     require_known_layout(install)
@@ -69,12 +76,15 @@ def stage(
         if (
             upgrades.pending
             and (earlier := carrying.load(upgrades.pending.folder))
-            and _has_handwork(earlier)
+            and has_handwork(earlier)
+            and not checks_stage(install.home)
         ):
             raise NeedsOperator(
                 f"the stage for {earlier.to_version} holds a conflict or your own work; go on with "
                 "`hermes-belay upgrade continue`, or drop it with `hermes-belay upgrade abort`"
             )
+        if not for_a_check:
+            forget_a_killed_check(install.home)
         try:
             return start_staging(install, request, choices, progress, run)
         finally:
@@ -101,9 +111,13 @@ def stage_or_go_on(
         progress(f"Going on with the stage for {carry.to_version} ({carrying.short(carry.target)})")
         declined = [] if request.known_fixes else [fix.sha for fix in carry.added_fixes]
         new_picks = [pick for pick in request.picks if pick not in before.picks]
+        is_unseen = carry.conflict and checks_stage(install.home) and not (declined or new_picks)
         earlier.run = run
-        earlier.save()
-        continue_staging(earlier, declined, choices, progress, new_picks)
+        if is_unseen:  # the operator has yet to be shown the conflict that a check met
+            earlier.choices |= choices
+        else:
+            earlier.save()
+            continue_staging(earlier, declined, choices, progress, new_picks)
         earlier.request = wanted
         earlier.save()
         return earlier
@@ -113,7 +127,7 @@ def finish_cutover(
     home: Path, request: carrying.Request, switching: Switching, progress: Progress
 ) -> Upgrade | None:
     """Sees to a request whose cutover was cut short, or is live already. None if there is more to do."""
-    latest = Upgrades(home).latest
+    latest = Upgrades(home).switched if checks_stage(home) else Upgrades(home).latest
     if not (latest and latest.journal and latest.stage.is_for(request.to)):
         return None
     if latest.journal.phase is Phase.CUTTING_OVER:
@@ -215,6 +229,7 @@ def resume_switching(
 def _carry_out(proposal: Proposal, switching: Switching, progress: Progress) -> Upgrade:
     switching.agree(proposal)
     journal = run_journal(proposal.stage, proposal.journal, progress)
+    drop_if_stale(proposal.stage.install.home)  # or it would supersede the stage that was rolled back
     Upgrades(proposal.stage.install.home).prune()
     return Upgrade(proposal.stage, journal)
 
@@ -244,8 +259,3 @@ def _serves(carry: carrying.Carry, before: carrying.Request, wanted: carrying.Re
         and wanted.expect_commits in (before.expect_commits, own)
         and carrying.head_of(carry.checkout) == carry.old_head
     )
-
-
-def _has_handwork(carry: carrying.Carry) -> bool:
-    by_hand = (carrying.Status.CONFLICT, carrying.Status.RESOLVED, carrying.Status.DROPPED)
-    return any(commit.status in by_hand or commit.origin is carrying.Origin.STAGE for commit in carry.commits)

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from belay_upgrade import carry as carrying
+from belay_upgrade.check.record import standing_result
 from belay_upgrade.errors import BadInput, NeedsOperator, cause_and_way_out
 from belay_upgrade.git import GitFailed
 from belay_upgrade.install import Profile, find_profiles, running_gateway
 from belay_upgrade.install.discovery import checkout_in
-from belay_upgrade.install.lock import is_changing
+from belay_upgrade.install.lock import gives_way, is_changing
 from belay_upgrade.install.version import source_version
 from belay_upgrade.protection import missing
 from belay_upgrade.staging.commits import findings_of
@@ -22,9 +23,10 @@ from belay_upgrade.upgrades import Upgrade, Upgrades, drift
 from belay_upgrade.watch.health import connected_platforms, why_unhealthy
 
 _WAIT = "Another hermes-belay command is at work; wait for it."
+_CHECKING = "`upgrade check` is at work, and gives way to any command of yours."
 _REVIEWED = ("loss", "staged", "gate_failed", "ready", "rolled_back")
 _NEXT = {
-    "none": "`hermes-belay upgrade plan --to VERSION` shows what an upgrade would do.",
+    "none": "`hermes-belay upgrade plan --to latest` shows what an upgrade would do.",
     "staging": "Run `hermes-belay upgrade continue`, or drop the stage with `hermes-belay upgrade abort`.",
     "conflict": "Resolve the conflict in the staged clone, then run `hermes-belay upgrade continue`.",
     "ready": "Run `hermes-belay upgrade cutover`.",
@@ -62,9 +64,10 @@ def status_of(home: Path) -> dict[str, Any]:
         "failure": journal.failure if journal else None,
         "obstacle": obstacle,
         "drift": drift(home),
+        "check": check.to_json() if (check := standing_result(home)) else None,
         **_left_by_updates(None if upgrades.unfinished else checkout),
         "gateways": [asdict(gateway) for gateway in gateways],
-        "next": _WAIT if under_way else _next(state, obstacle),
+        "next": _wait(home) if under_way else _next(state, obstacle),
     }
 
 
@@ -77,6 +80,10 @@ def _left_by_updates(checkout: Path | None) -> dict[str, list[Any]]:
             ]
             found["left_in_stashes"] = left_stashes(checkout)
     return found
+
+
+def _wait(home: Path) -> str:
+    return _CHECKING if gives_way(home) else _WAIT
 
 
 def _next(state: str, obstacle: str | None) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from belay_cli import carry_view, output
+from belay_cli import carry_view, output, upgrade_check
 from belay_cli import upgrade_options as flags
 from belay_cli.options import Checkout, Home, Json, Python, Verbose, Yes, resolve_home
 from belay_upgrade.install import find_install, root_home
@@ -21,6 +21,7 @@ _STAGED = "Staged; production is untouched. Next: `hermes-belay gate`."
 def register(app: typer.Typer) -> None:
     group = typer.Typer(no_args_is_help=True)
     examples: dict[Callable[..., None], str] = {
+        upgrade_check.check: "check",
         plan: "plan --to 0.19.1",
         stage: "stage --to 0.19.1 --expect-commits 3",
         continue_: "continue",

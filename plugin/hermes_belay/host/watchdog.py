@@ -5,7 +5,7 @@ import time
 from ..policy.day import DAY_SECONDS
 from ..policy.situation import Surface
 from ..store import days, retention, turns
-from . import hermes, private, replies, turn_end, upkeep
+from . import hermes, private, replies, turn_end, upgrade_news, upkeep
 from .money import charging
 from .runtime import Runtime
 from .turn import Turn
@@ -23,6 +23,7 @@ def start(runtime: Runtime) -> None:
     runtime.in_background("upkeep", upkeep.Upkeep(runtime).run)
     if upkeep.is_gateway():
         runtime.in_background("hold", lambda: runtime.hold.watch(runtime.started_at + upkeep.BOOT_SECONDS))
+        runtime.in_background("upgrade-news", lambda: upgrade_news.watch(runtime))
 
 
 def on_exit(runtime: Runtime) -> None:

@@ -15,6 +15,7 @@ from ..policy.ladder import Action
 from ..policy.outcome import ExitReason, RequestOutcome
 from ..policy.rules import IN_ORDER_OF_PRIORITY
 from ..policy.saved_state import Choice
+from ..store import upgrade
 from ..store.reader import empty_store, reading
 from .figures import RUNNING
 from .outcomes import Outcomes
@@ -49,6 +50,8 @@ GAUGES = {
     "belay_plugin_faults": "Exceptions caught inside the plugin, in living processes.",
     "belay_store_unwritable": "1 if a living process cannot write the store.",
     "belay_failed_probes": "Hermes capabilities that the plugin missed, in living processes.",
+    "belay_upgrade": "1 for the state that the upgrade of Hermes is in.",
+    "belay_upgrade_check_timestamp_seconds": "When `upgrade check` last heard from upstream.",
     "belay_collected_timestamp_seconds": "When these figures were read.",
 }
 _SUMS = ("steps", "tool_calls", "tokens", "dollars", "unpriced_calls", "model_seconds", "tool_seconds")
@@ -87,6 +90,9 @@ def collect(root_home: Path, profiles: list[str]) -> dict[str, dict[Labels, floa
             gauges = _Gauges(Recorded(db, root_home), profiles)
     for process in processes:
         gauges.add_process(process)
+    gauges.add("belay_upgrade", 1, state=upgrade.standing(root_home).state)
+    if (heard_at := upgrade.last_heard_at(root_home)) is not None:
+        gauges.add("belay_upgrade_check_timestamp_seconds", heard_at)
     gauges.add("belay_collected_timestamp_seconds", gauges.now)
     return {name: dict(gauges.samples[name]) for name in GAUGES}
 

@@ -4,6 +4,7 @@ It is read from the records that the command itself goes by, so it also holds af
 """
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,15 +68,19 @@ def standing_check(root_home: Path) -> dict[str, Any] | None:
     """The last result of `upgrade check`, unless the operator has since acted on it or switched."""
     if not (check := _read(check_path(root_home))):
         return None
-    journals = (folder / "journal.json" for folder in _folders(root_home))
-    if any(path.exists() and path.stat().st_mtime > check["checked_at"] for path in journals):
+    if any(path.stat().st_mtime > check["checked_at"] for path in root_home.glob("belay/upgrades/*/*.json")):
         return None
     stage = _latest(root_home)
     if check["carry"]:
-        states = ("staged", "staging", "staging_cut_short") if check["state"] == "blocked" else ()
-        is_unchanged = stage.carry.get("id") == check["carry"] and stage.state in (check["state"], *states)
-        return check if is_unchanged else None
+        return check if stage.carry.get("id") == check["carry"] else None
     return None if check["state"] == "waiting" and stage.state in ("none", "live") else check
+
+
+def last_heard_at(root_home: Path) -> float | None:
+    """When upstream last answered a check: 0 if it never has, and None if no check has run."""
+    with suppress(*_DAMAGE):
+        return float(_read(check_path(root_home))["heard_at"])
+    return None
 
 
 def _latest(root_home: Path) -> _Stage:

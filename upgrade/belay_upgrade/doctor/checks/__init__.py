@@ -9,11 +9,17 @@ from belay_upgrade.doctor.checks import (
     plugin,
     providers,
     reach,
+    releases,
     settings,
     slack,
 )
 
-OF_THE_INSTALL = (checkout.tried_version, checkout.carried_commits, checkout.deployed_commit)
+OF_THE_INSTALL = (
+    checkout.tried_version,
+    checkout.carried_commits,
+    checkout.deployed_commit,
+    releases.upgrade_check,
+)
 OF_EACH_PROFILE = (
     guardrails.hard_stops,
     guardrails.thresholds,
