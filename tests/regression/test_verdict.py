@@ -15,6 +15,7 @@ from belay_regression.gate import (
     Finding,
     GatePlan,
     Outcome,
+    Proof,
     Scenario,
     ScenarioResult,
     Status,
@@ -215,3 +216,37 @@ def test_a_commit_is_judged_anew_only_on_a_scenario_that_the_full_run_lacked(nam
 
     assert corrected.passed == stands
     assert corrected.waiving({"commit/0123456789": "accepted"}).passed
+
+
+def with_a_broken_commit(evidence=Evidence.RUNS):
+    failure = ScenarioResult(Scenario("own/a/b"), Outcome(Status.PASS), Outcome(Status.FAIL))
+    finding = Finding("1", "Ours", "kept", (), evidence, "", proof=Proof.BROKEN, proof_scenarios=("own/a/b",))
+    return Verdict([failure], "2", "1", commits=[finding])
+
+
+@pytest.mark.parametrize(
+    ("evidence", "waived", "passed"),
+    [("runs", "commit/1", True), ("runs", "own/a/b", True), ("changed", "own/a/b", False)],
+)
+def test_a_broken_commit_and_its_scenario_take_one_waiver(evidence, waived, passed):
+    verdict = with_a_broken_commit(Evidence(evidence))
+
+    assert verdict.commits[0].blocking
+    assert verdict.waiving({waived: "why"}).passed == passed
+
+
+def test_a_partial_run_that_finds_a_commit_broken_takes_its_proof_back():
+    partial = with_a_broken_commit()
+    passing = replace(partial.scenarios[0], candidate=Outcome(Status.PASS))
+    full = Verdict([passing], "2", "1", commits=[replace(partial.commits[0], proof=Proof.PROVEN)])
+
+    assert full.corrected_by(partial).commits[0].proof == "broken"
+
+
+def test_a_commit_whose_lines_only_run_is_not_reported_as_proven():
+    verdict = Verdict([], "2", commits=[Finding("1", "Ours", "kept", (), Evidence.RUNS, "It ran.")])
+
+    assert verdict.commits[0].title == "1 (kept; unproven) Ours"
+    assert "Carried commits: 1 unproven." in verdict.headline
+    assert 'skipped="1"' in reports.junit(verdict)
+    assert verdict.to_json()["commits"][0].items() >= {"evidence": "runs", "proof": None}.items()

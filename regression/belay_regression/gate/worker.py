@@ -132,6 +132,8 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
 
 
 def _cause(item: pytest.Item, phase: str, failure: pytest.ExceptionInfo[BaseException]) -> Cause:
+    if failure.errisinstance(pytest.FixtureLookupError):
+        return Cause.ERROR
     if phase != "call" or failure.errisinstance(NeverStarted):
         return Cause.SET_UP
     if _UNREACHED in item.stash:

@@ -132,6 +132,8 @@ class Table:
         elif not self._on_old:
             return Proof.SCENARIO_WRONG, "It fails on the new build, and no other build has the commit."
         (again,) = self._play(first.build, may_be_void=first.is_void)
+        if first.is_void and not again.is_void:
+            raise _void(first)
         if again.passed:
             return _flaky(first.build)
         if first.is_void:

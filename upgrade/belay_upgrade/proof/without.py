@@ -2,19 +2,28 @@
 
 import ast
 import re
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pyflakes.checker import Checker
 from pyflakes.messages import UndefinedName
 
 from belay_regression.gate.twin import Files
 from belay_upgrade.carry.own_tests import is_test_code
-from belay_upgrade.git import Git, encode, for_system
+from belay_upgrade.git import Git, encode, for_system, lines_of
 from belay_upgrade.proof.table import CannotPlay
 
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class _Edit(NamedTuple):
+    """Puts `lines` in place of a slice of the commit's own version of a file."""
+
+    start: int
+    end: int
+    lines: Sequence[str]
 
 
 def changed_code(git: Git, commit: str) -> list[str]:
@@ -32,38 +41,74 @@ def files_without(git: Git, commit: str, head: str) -> Files:
 
 
 def _reverted(git: Git, commit: str, head: str, path: str) -> str | None:
-    now, after, before = (git.text(tree, path) for tree in (head, commit, f"{commit}^"))
-    if now in (after, before):
+    """Unlike `git revert`, this copes with a later commit whose lines only stand next to this one's."""
+    now, own, before = (git.text(tree, path) for tree in (head, commit, f"{commit}^"))
+    if now in (own, before):
         return before
-    if now is not None and after is not None and before is not None:
-        with tempfile.TemporaryDirectory(prefix="belay-") as folder:
-            files = [Path(folder, name) for name in ("now", "after", "before")]
-            for file, text in zip(files, (now, after, before), strict=True):
-                file.write_bytes(encode(text))
-            conflicts, merged, _ = git.run("merge-file", "-p", *files)
-        if not conflicts:
-            return merged
+    if now is not None and own is not None and before is not None:
+        lines = lines_of(own)
+        undoing, later = (_edits(git, commit, tree, path) for tree in (f"{commit}^", head))
+        if not any(_collide(one, other, lines) for one in undoing for other in later):
+            for edit in sorted([*undoing, *later], reverse=True):
+                lines[edit.start : edit.end] = edit.lines
+            if not path.endswith(".py") or _nodes("".join(lines)) or not _nodes(now):
+                return "".join(lines)
     raise CannotPlay(f"There is no build without the commit: a later one builds on its lines in {path}.")
 
 
+def _edits(git: Git, commit: str, other: str, path: str) -> list[_Edit]:
+    lines, edits = lines_of(git.text(other, path) or ""), []
+    for numbers in _HUNK.findall(git("diff-tree", "-U0", "--text", commit, other, "--", path)):
+        old, removed, new, added = (int(each or 1) for each in numbers)
+        start = old - 1 if removed else old
+        edits.append(_Edit(start, start + removed, lines[new - 1 : new - 1 + added] if added else []))
+    return edits
+
+
+def _collide(undoing: _Edit, later: _Edit, lines: Sequence[str]) -> bool:
+    if undoing[:2] == later[:2] or (undoing.start < later.end and later.start < undoing.end):
+        return True
+    # What follows the commit's lines at a greater depth is inside one of its blocks.
+    own, following = _depths(lines[undoing.start : undoing.end]), _depths(later.lines)
+    return later.start == undoing.end and bool(own and following) and following[0] > min(own)
+
+
+def _depths(lines: Sequence[str]) -> list[int]:
+    return [len(line) - len(line.lstrip()) for line in lines if line.strip()]
+
+
 def _still_needed(
-    git: Git, commit: str, head: str, texts: dict[str, str | None]
+    git: Git, commit: str, head: str, texts: Mapping[str, str | None]
 ) -> Iterator[tuple[str, str]]:
-    """Each name that goes with the commit and that a later commit's lines use, with the file that uses it."""
-    lost = set[str]()
-    for path in (path for path in texts if path.endswith(".py")):
-        lost |= _offered(_nodes(git.text(head, path))) - _offered(_nodes(texts[path]))
-        lost |= {Path(path.removesuffix("/__init__.py")).stem} if texts[path] is None else set()
+    """Each name that goes with the commit and that a later commit uses, with the file that uses it."""
+    modules = {path: Path(path.removesuffix("/__init__.py")).stem for path in texts if path.endswith(".py")}
+    gone = {module for path, module in modules.items() if texts[path] is None}
+    lost = {
+        (module, name)
+        for path, module in modules.items()
+        for name in _offered(_nodes(git.text(head, path))) - _offered(_nodes(texts[path]))
+    }
     for path in git.changed_paths(commit, head, "AM"):
         if path.endswith(".py") and not is_test_code(path):
-            added = re.findall(r"^\+.*", git("diff-tree", "-U0", commit, head, "--", path), re.MULTILINE)
             whole = _nodes(git.text(head, path))
             nodes = _nodes(texts[path]) if path in texts else whole
-            missing = (lost & _borrowed(nodes)) | (_unbound(nodes) - _unbound(whole))
-            yield from ((name, path) for name in sorted(missing & set(re.findall(r"\w+", "\n".join(added)))))
+            imports = _imports(nodes)
+            missing = {name for _, name in imports & lost} | (
+                gone & {part for each in imports for part in each}
+            )
+            missing |= _unbound(nodes) - _unbound(whole) if path in texts else set()
+            # Members are matched without types, so only a name that Hermes did not have before counts.
+            members = _members(nodes) & {name for _, name in lost}
+            missing |= {name for name in members if not _occurs(git, f"{commit}^", name)}
+            yield from ((name, path) for name in sorted(missing))
+
+
+def _occurs(git: Git, tree: str, name: str) -> bool:
+    return bool(git.grep("-l", "-w", tree, wanted=[name], kinds=[".py"]))
 
 
 def _nodes(text: str | None) -> list[ast.AST]:
+    """The module comes first. Text that is not Python has none."""
     try:
         return list(ast.walk(ast.parse(encode(text or ""))))
     except (SyntaxError, ValueError):
@@ -82,20 +127,21 @@ def _offered(nodes: list[ast.AST]) -> set[str]:
     }
 
 
-def _borrowed(nodes: list[ast.AST]) -> set[str]:
-    """The names that this code expects to find elsewhere."""
-    imported = [getattr(node, "module", None) or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-    imported += [node.name for node in nodes if isinstance(node, ast.alias)]
+def _imports(nodes: list[ast.AST]) -> set[tuple[str, str]]:
+    """The last part of each module that is imported from, and of each name."""
     return {
-        *(part for name in imported for part in name.split(".")),
-        *(node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)),
-        *(node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg),
+        ((getattr(node, "module", None) or "").rpartition(".")[2], alias.name.rpartition(".")[2])
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
     }
 
 
+def _members(nodes: list[ast.AST]) -> set[str]:
+    read = {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)}
+    return read | {node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg}
+
+
 def _unbound(nodes: list[ast.AST]) -> set[str]:
-    if not nodes:
-        return set()
-    assert isinstance(nodes[0], ast.Module)
-    found = Checker(nodes[0]).messages
+    found = Checker(nodes[0]).messages if nodes else []
     return {str(each.message_args[0]) for each in found if isinstance(each, UndefinedName)}
