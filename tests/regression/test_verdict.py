@@ -235,6 +235,15 @@ def test_a_broken_commit_and_its_scenario_take_one_waiver(evidence, waived, pass
     assert verdict.waiving({waived: "why"}).passed == passed
 
 
+def test_a_broken_commits_waiver_covers_its_scenario_in_every_profile_and_no_other():
+    verdict = with_a_broken_commit()
+    others = [replace(verdict.scenarios[0], scenario=Scenario(name)) for name in ("own/a/b@work", "own/a/bc")]
+
+    waived = replace(verdict, scenarios=[*verdict.scenarios, *others]).waiving({"commit/1": "why"})
+
+    assert [each.name for each in waived.blocking] == ["own/a/bc"]
+
+
 def test_a_partial_run_that_finds_a_commit_broken_takes_its_proof_back():
     partial = with_a_broken_commit()
     passing = replace(partial.scenarios[0], candidate=Outcome(Status.PASS))

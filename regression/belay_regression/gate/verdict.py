@@ -258,7 +258,10 @@ class Verdict:
         for each in (each for each in self.commits if each.proof == Proof.BROKEN):
             reasons = [(self.waivers | waivers).get(name, "") for name in each.proof_scenarios]
             if each.name in waivers:
-                waivers = dict.fromkeys(each.proof_scenarios, waivers[each.name]) | waivers
+                its_own = [
+                    name for name in self.names if {name, name.rpartition("@")[0]} & {*each.proof_scenarios}
+                ]
+                waivers = dict.fromkeys(its_own, waivers[each.name]) | waivers
             elif reasons and all(reasons) and each.evidence != Evidence.CHANGED:
                 waivers[each.name] = each.waiver or reasons[0]
         return replace(

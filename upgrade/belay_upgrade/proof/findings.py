@@ -1,5 +1,7 @@
 """Adds to a stage's verdict what the scenarios that are marked `reaches` prove about their commits."""
 
+import difflib
+import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -43,9 +45,15 @@ def with_proofs(stage: Stage, plan: GatePlan, verdict: Verdict, progress: Progre
         names = tuple(name for result, names in found if result.proof == proof for name in names)
         return replace(finding, proof=proof, proof_reason=reason, proof_scenarios=names)
 
+    for result in marked:
+        for subject in set(result.scenario.reaches) - set(subjects):
+            for meant in difflib.get_close_matches(subject, subjects, n=1):
+                progress(f"{result.name} is marked for {subject!r}, which no commit has. Is it {meant!r}?")
+    started = time.monotonic()
     with proving(stage, progress, plan) as prover:
         findings = [proved(prover, finding) for finding in verdict.commits]
-    return replace(verdict, commits=findings).waiving(plan.waivers)
+    seconds = verdict.seconds + time.monotonic() - started
+    return replace(verdict, commits=findings, seconds=seconds).waiving(plan.waivers)
 
 
 def _judge(

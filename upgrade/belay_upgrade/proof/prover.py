@@ -45,7 +45,10 @@ class Prover:
         self._git = open_clone(Git(self._carry.checkout), stage.clone)
 
     def prove(self, commit: CarriedCommit, scenario: Path) -> ProofResult:
-        """Every test in the file has to be marked `reaches` with the commit's subject."""
+        """Plays the tests that are marked `reaches` with the commit's subject.
+
+        A draft may have no others, since they would be required of every gate once it is kept.
+        """
         if not self._stage.python.exists():
             return ProofResult(Proof.NOT_PLAYED, "The stage has no environment yet.")
         commit = next(each for each in self._carry.commits if each.sha == commit.sha)
@@ -61,10 +64,12 @@ class Prover:
             return ProofResult(
                 Proof.SCENARIO_WRONG, f"The gate {cause}." if "load" in cause else "It has no test."
             )
-        if unmarked := [test.name for test in tests if commit.subject not in test.reaches]:
+        marked = [test.name for test in tests if commit.subject in test.reaches]
+        unmarked = [test.name for test in tests if test.name not in marked]
+        if unmarked and (not marked or selection.file != scenario.absolute()):
             mark = f"@pytest.mark.reaches({commit.subject!r})"
             return ProofResult(Proof.SCENARIO_WRONG, f"{_test(unmarked[0], selection)} lacks {mark}.")
-        return self.judge(commit, replace(selection, names=[test.name for test in tests]), {})
+        return self.judge(commit, replace(selection, names=marked), {})
 
     def judge(
         self, commit: CarriedCommit, selection: Selection, played: Mapping[Build, Mapping[str, Outcome]]
