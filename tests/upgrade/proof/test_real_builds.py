@@ -63,6 +63,7 @@ def stage(hermes, tmp_path_factory):
     ]
     for commit in commits[:-1]:
         commit.status, commit.new_sha = Status.KEPT, commit_of(clone, commit.subject)
+    commits[0].warnings = ["uses the config key `slack.gone_key`, which upstream has removed"]
     places = root / "home", old.folder, clone.folder
     save(
         root / "stage",
@@ -129,6 +130,15 @@ def test_a_draft(prove, subject, text, proof, told):
 
     assert result.proof == proof, result.feedback
     assert told in result.feedback
+
+
+@pytest.mark.slow
+def test_a_scenario_that_sets_a_removed_key_proves_nothing(prove):
+    sets_it = 'sandbox.home.configure({"slack": {"gone_key": 1}})'
+
+    result = prove("alive", scenario("alive", sets_it, 'assert "ALIVE" in said'))
+
+    assert (result.proof, "sets slack.gone_key" in result.reason) == ("proves nothing", True)
 
 
 @pytest.mark.slow

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from belay_upgrade.carry.checks.names import removed_settings_in
 from belay_upgrade.proof import keep_scenario, scenario_guide
-from belay_upgrade.proof.shortcuts import shortcut_in
+from belay_upgrade.proof.shortcuts import revived_setting, shortcut_in
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,23 @@ def test_a_shortcut_is_found_in_the_text(source, reason):
     found = shortcut_in(source.encode(), ["tools/a.py", "run_agent.py"])
 
     assert reason in found if reason else found is None
+
+
+@pytest.mark.parametrize(
+    ("source", "config", "found"),
+    [
+        ("configure({'delegation': {'max_async': 7}})", {}, "delegation.max_async"),
+        ("configure(dict(delegation=dict(max_async=7)))", {}, "delegation.max_async"),
+        ("configure({'delegation': {'max_async': 7}})", {"delegation": {"max_async": 2}}, None),
+        ("'It leaves max_async alone.'  # max_async", {}, None),
+    ],
+)
+def test_a_setting_that_only_the_scenario_still_has(source, config, found):
+    removed = removed_settings_in(
+        ["a.py:1: uses the config key `delegation.max_async`, which upstream has removed"]
+    )
+
+    assert revived_setting(source.encode(), removed, config) == found
 
 
 def test_a_kept_scenario_replaces_none_and_is_kept_once(tmp_path):

@@ -18,12 +18,13 @@ from belay_regression.gate.tracing import Counts
 from belay_regression.gate.twin import Files
 from belay_upgrade.carry import CarriedCommit, Origin
 from belay_upgrade.carry.checkout import edited_paths
+from belay_upgrade.carry.checks.names import removed_settings_in
 from belay_upgrade.carry.clone import open_clone
 from belay_upgrade.errors import BadInput
 from belay_upgrade.gate_plans import staged_plan
 from belay_upgrade.git import Git, encode, for_system, short
 from belay_upgrade.progress import Progress
-from belay_upgrade.proof.shortcuts import asks_for_the_release, shortcut_in
+from belay_upgrade.proof.shortcuts import asks_for_the_release, revived_setting, shortcut_in
 from belay_upgrade.proof.table import Build, Failure, Play, ProofResult, Table
 from belay_upgrade.proof.without import changed_code, files_without
 from belay_upgrade.records import load_record, save_record
@@ -122,12 +123,18 @@ class Prover:
             return ProofResult(Proof.PROVES_NOTHING, shortcut)
         on_old = commit.origin in (Origin.INSTALL, Origin.EDITS)
         result = Table(play_all, on_old=on_old, on_new=bool(commit.new_sha)).decide()
-        if result.proof == Proof.SUPERSEDED and asks_for_the_release(source):
-            reason = (
+        objection = self._objection(commit, source, result.proof)
+        return replace(result, proof=Proof.PROVES_NOTHING, reason=objection) if objection else result
+
+    def _objection(self, commit: CarriedCommit, source: bytes, proof: Proof) -> str | None:
+        if proof == Proof.SUPERSEDED and asks_for_the_release(source):
+            return (
                 "It passes without the commit, but it asks for Hermes's version, so it may check less there."
             )
-            return replace(result, proof=Proof.PROVES_NOTHING, reason=reason)
-        return result
+        removed = removed_settings_in(commit.warnings) if proof == Proof.PROVEN else []
+        if key := revived_setting(source, removed, self._plan.config or {}):
+            return f"It sets {key}, which the new release has removed and your bot will not have. Leave it unset."
+        return None
 
     @cached_property
     def _bench(self) -> Bench:

@@ -2,8 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
+from typing import Any
+
+from belay_upgrade.config.reading import leaves
 
 _WHERE_THE_CODE_IS = {"root", "python", "prefix", "import_path", "site_packages", "snapshot"}
 _DYNAMIC_IMPORT = r"(import_module\(|__import__\(|modules\[)\W+"
@@ -27,6 +30,19 @@ def shortcut_in(source: bytes, changed: Iterable[str]) -> str | None:
                 f"It has code that imports Hermes's {package}, so it may call what Hermes itself never calls."
             )
     return None
+
+
+def revived_setting(source: bytes, removed: Iterable[str], config: Mapping[str, Any]) -> str | None:
+    """A config key that the scenario sets, though neither the release nor the operator's `config` has it."""
+    nodes = list(ast.walk(ast.parse(source)))
+    prose = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in prose]
+    words = {
+        *re.findall(r"\w+", " ".join(texts)),
+        *(node.arg for node in nodes if isinstance(node, ast.keyword)),
+    }
+    kept = {".".join(key) for key, _ in leaves(config)}
+    return next((key for key in removed if key not in kept and key.rpartition(".")[2] in words), None)
 
 
 def asks_for_the_release(source: bytes) -> bool:

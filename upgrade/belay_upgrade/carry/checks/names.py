@@ -150,6 +150,11 @@ def gone(old: Change, new: Change) -> Iterator[Finding]:
             yield path, "upstream's code no longer names this file"
 
 
+def removed_settings_in(warnings: list[str]) -> list[str]:
+    """The config keys that `gone` has warned of."""
+    return re.findall(r"uses the config key `([^`]+)`", "\n".join(warnings))
+
+
 def _is_gone(old: Change, new: Change, text: str) -> bool:
     return not any(file.mentions(text) for file in new.code_before.files.values()) and bool(
         old.code_before.mentioning(text)
