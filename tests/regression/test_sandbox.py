@@ -10,7 +10,7 @@ import time
 import pytest
 
 from belay_regression.errors import NeverHappened
-from belay_regression.model import say, use
+from belay_regression.model import fail, raw, say, use
 from belay_regression.sandbox import sandbox_for
 from belay_regression.sandbox.gateway import Activity
 from belay_regression.slack import BOB
@@ -137,6 +137,19 @@ def test_a_killed_gateway_starts_again_on_the_same_home(bot):
     assert "noted" in assistant_texts(thread.model.steps[0])
     assert not bot.slack.unknown_methods
     assert set(bot.sandbox.refused_hosts) <= {"openrouter.ai:443"}
+
+
+@pytest.mark.one_hermes
+def test_hermes_takes_a_faulty_reply_for_what_it_is(bot):
+    busy = fail(429, headers={"Retry-After": "1"})
+    thread = bot.mention("Count.", [raw("data: {broken\n\n"), busy, say("One, ").cut_off(), say("two.")])
+
+    assert thread.answer() == "One, two."
+    assert "error_type=JSONDecodeError" in bot.home.read("logs/agent.log")
+    assert thread.model.steps[0].headers["authorization"] == "Bearer scripted-key"
+    assert bot.home.query("SELECT role FROM messages WHERE content LIKE ?", "%two.") == [
+        {"role": "assistant"}
+    ]
 
 
 @pytest.mark.one_hermes

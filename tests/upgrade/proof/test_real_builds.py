@@ -144,7 +144,7 @@ def test_a_scenario_that_sets_a_removed_key_proves_nothing(prove):
 @pytest.mark.slow
 def test_the_manuals_scenario_proves_its_commit_on_a_gateway(prove):
     (text,) = (
-        each for each in re.findall(r"```python\n(.*?)```", scenario_guide(), re.S) if "reaches" in each
+        each for each in re.findall(r"```python\n(.*?)```", scenario_guide(), re.S) if "mark.reaches" in each
     )
 
     result = prove("Refuse to force-push", text)

@@ -133,7 +133,7 @@ class Prover:
             )
         removed = removed_settings_in(commit.warnings) if proof == Proof.PROVEN else []
         if key := revived_setting(source, removed, self._plan.config or {}):
-            return f"It sets {key}, which the new release has removed and your bot will not have. Leave it unset."
+            return f"It sets {key}, which the new release has removed and your config lacks. Leave it unset."
         return None
 
     @cached_property
