@@ -8,10 +8,10 @@ from belay_cli.gate_request import parse_waivers
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import find_install, root_home
 from belay_upgrade.install.version import source_version
+from belay_upgrade.layouts import require_checkout
 from belay_upgrade.operations import Switching
 from belay_upgrade.services import KINDS, Commands
 from belay_upgrade.staging.stage import Choices, Run
-from belay_upgrade.staging.steps import require_checkout
 from belay_upgrade.switch.fleet import Control
 from belay_upgrade.switch.journal import Phase
 from belay_upgrade.switch.proposals import Proposal

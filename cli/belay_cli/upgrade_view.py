@@ -17,6 +17,7 @@ from belay_upgrade.staging.review import brief, left_stashes, review
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.steps import require_nothing_lost
 from belay_upgrade.switch.journal import Phase
+from belay_upgrade.switch.proposals import way_back
 from belay_upgrade.upgrades import Upgrade
 
 _MOST_COLLISIONS = 6
@@ -205,7 +206,7 @@ def _show_switch(upgrade: Upgrade) -> None:
     downtime = f" The gateway was down for {journal.downtime_seconds} s." if journal.downtime_seconds else ""
     if journal.phase is Phase.LIVE:
         say(f"Hermes {carry.to_version} is live, on branch {carry.branch}.{downtime}", "green")
-        say("To go back: `hermes-belay upgrade rollback`.")
+        say(way_back(upgrade.stage))
     else:
         say(f"Hermes {carry.from_version} is live.{downtime}", "green")
         say("The stage is kept: `hermes-belay upgrade status` says how to retry; `upgrade abort` drops it.")

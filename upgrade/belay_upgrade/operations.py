@@ -10,10 +10,11 @@ from belay_upgrade import carry as carrying
 from belay_upgrade.check.ownership import checks_stage, drop_if_stale, forget_a_killed_check, has_handwork
 from belay_upgrade.config import ConfigEdit
 from belay_upgrade.errors import BadInput, NeedsOperator
-from belay_upgrade.install import Install, changing
+from belay_upgrade.install import Install, changing, find_install
+from belay_upgrade.layouts import require_known_layout
 from belay_upgrade.progress import Progress
 from belay_upgrade.staging.stage import Choices, Run, Stage, given
-from belay_upgrade.staging.steps import continue_staging, require_known_layout, start_staging
+from belay_upgrade.staging.steps import continue_staging, start_staging
 from belay_upgrade.switch.fleet import Control, find_bots
 from belay_upgrade.switch.journal import Phase, load_journal
 from belay_upgrade.switch.proposals import Proposal, propose_cutover, propose_resuming, propose_rollback
@@ -67,28 +68,45 @@ def stage(
     for_a_check: bool = False,
 ) -> Stage:
     """Replaces an earlier stage, unless that holds work of the operator's."""
-    require_known_layout(install)
-    for profile in install.profiles:
-        ConfigEdit(profile.config_path)  # a broken config is better refused now than after the build
+    _require_sound(install)
     with changing(install.home):
-        upgrades = Upgrades(install.home)
-        upgrades.require_at_rest()
-        if (
-            upgrades.pending
-            and (earlier := carrying.load(upgrades.pending.folder))
-            and has_handwork(earlier)
-            and not checks_stage(install.home)
-        ):
-            raise NeedsOperator(
-                f"the stage for {earlier.to_version} holds a conflict or your own work; go on with "
-                "`hermes-belay upgrade continue`, or drop it with `hermes-belay upgrade abort`"
-            )
+        _require_replaceable(install.home)
         if not for_a_check:
             forget_a_killed_check(install.home)
         try:
             return start_staging(install, request, choices, progress, run)
         finally:
             Upgrades(install.home).prune()
+
+
+def why_not_staged(home: Path, checkout: Path, python: Path | None, to: str) -> str | None:
+    """What would make `upgrade run` refuse before it carries anything. It changes nothing."""
+    try:
+        _require_sound(find_install(home, checkout, python))
+        upgrades = Upgrades(home)
+        upgrades.require_at_rest()
+        if not (upgrades.pending and upgrades.pending.is_for(to)):
+            _require_replaceable(home)
+    except (BadInput, NeedsOperator) as refusal:
+        return str(refusal)
+    return None
+
+
+def _require_sound(install: Install) -> None:
+    require_known_layout(install)
+    for profile in install.profiles:
+        ConfigEdit(profile.config_path)  # a broken config is better refused now than after the build
+
+
+def _require_replaceable(home: Path) -> None:
+    upgrades = Upgrades(home)
+    upgrades.require_at_rest()
+    earlier = upgrades.pending and carrying.load(upgrades.pending.folder)
+    if earlier and has_handwork(earlier) and not checks_stage(home):
+        raise NeedsOperator(
+            f"the stage for {earlier.to_version} holds a conflict or your own work; go on with "
+            "`hermes-belay upgrade continue`, or drop it with `hermes-belay upgrade abort`"
+        )
 
 
 def stage_or_go_on(

@@ -33,14 +33,17 @@ def run_program(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout_seconds: float = _BUILD_TIMEOUT_SECONDS,
+    one_output: bool = False,
 ) -> str:
+    """With `one_output`, errors go where the rest goes: some programs print only their progress there."""
     try:
         done = subprocess.run(
             command,
             cwd=cwd,
             env=env,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if one_output else subprocess.PIPE,
             text=True,
             errors="replace",
             timeout=timeout_seconds,

@@ -19,6 +19,7 @@ from belay_upgrade.staging.review import left_stashes, review
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.verdict import load_verdict
 from belay_upgrade.switch.preflight import require_fresh
+from belay_upgrade.switch.proposals import way_back
 from belay_upgrade.upgrades import Upgrade, Upgrades, drift
 from belay_upgrade.watch.health import connected_platforms, why_unhealthy
 
@@ -31,7 +32,6 @@ _NEXT = {
     "conflict": "Resolve the conflict in the staged clone, then run `hermes-belay upgrade continue`.",
     "ready": "Run `hermes-belay upgrade cutover`.",
     "cutting_over": "Finish with `hermes-belay upgrade continue`, or go back with `upgrade rollback`.",
-    "live": "`hermes-belay upgrade rollback` goes back, and keeps the messages written since.",
     "rolling_back": "Finish with `hermes-belay upgrade continue`.",
     "rolled_back": "`hermes-belay upgrade cutover` tries again; `upgrade abort` drops the stage.",
 }
@@ -67,7 +67,7 @@ def status_of(home: Path) -> dict[str, Any]:
         "check": check.to_json() if (check := standing_result(home)) else None,
         **_left_by_updates(None if upgrades.unfinished else checkout),
         "gateways": [asdict(gateway) for gateway in gateways],
-        "next": _wait(home) if under_way else _next(state, obstacle),
+        "next": _wait(home) if under_way else _next(upgrade, state, obstacle),
     }
 
 
@@ -86,7 +86,9 @@ def _wait(home: Path) -> str:
     return _CHECKING if gives_way(home) else _WAIT
 
 
-def _next(state: str, obstacle: str | None) -> str:
+def _next(upgrade: Upgrade | None, state: str, obstacle: str | None) -> str:
+    if upgrade and state == "live":
+        return way_back(upgrade.stage)
     return _NEXT[state] if obstacle is None else cause_and_way_out(obstacle)[1]
 
 

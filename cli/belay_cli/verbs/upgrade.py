@@ -57,7 +57,8 @@ def plan(
 ) -> None:
     """Predict what becomes of each carried commit. Changes nothing."""
     from belay_cli.upgrade_inputs import checkout_of
-    from belay_upgrade import carry
+    from belay_upgrade import carry, operations
+    from belay_upgrade.carry.run import WILL_STOP
     from belay_upgrade.staging.review import left_stashes
 
     root = root_home(resolve_home(home))
@@ -65,11 +66,15 @@ def plan(
         to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
     )
     checkout = checkout_of(root, checkout, python)
-    planned = carry.plan(checkout, root, _with_release(request, root, checkout, as_json), output.progress)
+    request = _with_release(request, root, checkout, as_json)
+    planned = carry.plan(checkout, root, request, output.progress)
     planned.notes += left_stashes(planned.checkout)
+    if obstacle := operations.why_not_staged(root, checkout, python, request.to):
+        planned.notes.append(WILL_STOP + obstacle)
     if not as_json:
         carry_view.show(planned)
-    _finish(planned.to_json(), as_json, "Nothing was changed. Next: the same with `upgrade run`.")
+    first = "see to what would stop the staging, then " * any(n.startswith(WILL_STOP) for n in planned.notes)
+    _finish(planned.to_json(), as_json, f"Nothing was changed. Next: {first}the same with `upgrade run`.")
 
 
 def stage(
@@ -94,7 +99,7 @@ def stage(
     """Carry the commits, build the environment and rehearse the migration, beside production."""
     from belay_cli import upgrade_inputs, upgrade_view
     from belay_upgrade import carry, operations
-    from belay_upgrade.staging.steps import require_checkout
+    from belay_upgrade.layouts import require_checkout
 
     request = carry.Request(
         to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
@@ -254,6 +259,7 @@ def run(
     """Stage, gate and cut over. If it stops for you, run it again: it goes on from there."""
     from belay_cli import upgrade_inputs, upgrade_run, upgrade_view
     from belay_upgrade import carry, operations
+    from belay_upgrade.install.pm_records import is_pms
     from belay_upgrade.upgrades import Upgrades
 
     root = root_home(resolve_home(home))
@@ -277,7 +283,9 @@ def run(
         return
     if (earlier := upgrades.pending) and earlier.run and earlier.is_for(request.to):
         told = earlier.run | told
-        checkout, python = checkout or earlier.checkout, python or earlier.install.python
+        checkout = checkout or earlier.checkout
+        if not is_pms(earlier.install.python):  # there Hermes may have selected another venv since
+            python = python or earlier.install.python
     install = find_install(resolve_home(home), checkout, python)
     with operations.one_go(install, upgrade_inputs.control_of(told)):
         staged = operations.stage_or_go_on(install, request, choices, told, output.progress)

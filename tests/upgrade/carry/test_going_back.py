@@ -7,8 +7,8 @@ import pytest
 
 from belay_upgrade import carry
 from belay_upgrade.install import Install
+from belay_upgrade.layouts import parking
 from belay_upgrade.staging.stage import Choices, Stage
-from belay_upgrade.switch import parking
 from belay_upgrade.switch.reserve import Reserve
 
 

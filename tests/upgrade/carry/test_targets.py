@@ -57,7 +57,7 @@ def test_a_given_base_decides_what_is_carried(install):
         install.plan(base="nowhere")
 
 
-def test_a_release_with_its_version_in_a_tag_can_be_planned_but_not_staged(make_install, upstream, tmp_path):
+def test_a_release_with_its_version_in_a_tag_can_be_carried_to(make_install, upstream, tmp_path):
     mirror = upstream.clone(tmp_path / "mirror")
     mirror.commit("Build with pm", {"pyproject.toml": ('"0.21.0"', '"0.0.0"'), "pm/environments.py": "\n"})
     mirror.git("tag", "v0.23.0")
@@ -66,8 +66,7 @@ def test_a_release_with_its_version_in_a_tag_can_be_planned_but_not_staged(make_
 
     planned = install.plan("0.23.0")
     assert (planned.to_version, statuses(planned)) == ("0.23.0", [("Add a tool", "kept")])
-    with pytest.raises(BadInput, match=r"builds its own environment.*patches export"):
-        install.stage("0.23.0")
+    assert install.stage("0.23.0").to_version == "0.23.0"
 
 
 def test_commits_that_hermes_update_took_out_are_found(install):

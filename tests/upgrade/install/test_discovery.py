@@ -8,7 +8,7 @@ import pytest
 from tests.in_process import belay
 
 from belay_upgrade.errors import BadInput
-from belay_upgrade.install import discovery, find_install
+from belay_upgrade.install import discovery, find_install, pm_records
 
 
 def lay_out(checkout, venv=None, *, runs=None):
@@ -30,7 +30,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     monkeypatch.delenv("HERMES_INSTALL_DIR", raising=False)
-    monkeypatch.setattr(discovery, "ROOT_CHECKOUT", tmp_path / "usr/local/lib/hermes-agent")
+    for module in (discovery, pm_records):
+        monkeypatch.setattr(module, "ROOT_CHECKOUT", tmp_path / "usr/local/lib/hermes-agent")
     (home := tmp_path / "my bot").mkdir()
     (home / "config.yaml").touch()
     return home
@@ -87,7 +88,22 @@ def test_the_layout_of_later_releases(home):
     (checkout / "install-stamp.json").write_text('{"baseVersion": "0.23.1"}')
 
     assert (*found(home), find_install(home).version) == (checkout, python, "0.23.1")
-    assert "patches export" in refusal(home)
+    assert "has no launcher" in refusal(home)
+    assert "leave out --python" in refusal(home, "--python", state / "environments/1/venv/bin/python")
+    (state / "source-completion-pending").touch()
+    assert "has not finished an update" in refusal(home)
+    (checkout / "install-stamp.json").write_text('{"runtimeDir": "/opt/tools"}')
+    assert "keeps its tools in /opt/tools" in refusal(home)
+
+
+def test_a_record_left_by_a_later_release_does_not_hide_the_venv_in_the_checkout(home):
+    checkout = home / "hermes-agent"
+    state = home / "installs" / hashlib.sha256(bytes(checkout.resolve())).hexdigest()[:16]
+    lay_out(home / "other", state / "environments/1/venv")
+    facts = {"packages": {"venv": {"environment": str(state / "environments/1/venv")}}}
+    (state / "facts.json").write_text(json.dumps(facts))
+
+    assert lay_out(checkout) == found(home)
 
 
 def test_a_package_under_another_name(home):

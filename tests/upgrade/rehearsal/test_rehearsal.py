@@ -13,8 +13,8 @@ from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install import Profile, run_snippet
 from belay_upgrade.rehearsal import rehearse
 from belay_upgrade.rehearsal.changes import apply
+from belay_upgrade.rehearsal.database import DatabaseTrial, rehearse_database
 from belay_upgrade.rehearsal.defaults import ChangedDefault, _unused_platforms, plan_config
-from belay_upgrade.rehearsal.profile import rehearse_database
 from belay_upgrade.staging.review import settings_in
 from belay_upgrade.threads import Scheme, Teams
 
@@ -94,8 +94,9 @@ def test_the_database_is_migrated_on_a_copy_that_does_not_stay(profile, old_herm
     )
     before = (profile.home / "state.db").read_bytes()
 
-    assert rehearse_database(profile, old_hermes.python, new_hermes.python, profile.home / "copy") == 1
+    trial = rehearse_database(profile, old_hermes.python, new_hermes.python, profile.home / "copy")
 
+    assert trial == DatabaseTrial(1, no_way_back=None)
     assert (profile.home / "state.db").read_bytes() == before
     assert not (profile.home / "copy").exists()
 

@@ -30,11 +30,11 @@ from belay_upgrade.carry.picks import add_known_fixes, pick
 from belay_upgrade.carry.releases import looking_up, version_at
 from belay_upgrade.errors import BadInput
 from belay_upgrade.git import Authorship, Git, encode, make_commit, require_recent, short
-from belay_upgrade.install.version import BY_HAND, UNVERSIONED, is_older, source_version
+from belay_upgrade.install.pm_records import PM_SOURCE, PmRecords, require_usual_places
+from belay_upgrade.install.version import UNVERSIONED, is_older, source_version
 from belay_upgrade.progress import Progress
 
 _EDITS_SUBJECT = "Keep the install's uncommitted edits"
-_OWN_BUILDER = "pm/environments.py"
 
 
 def prepare(
@@ -65,10 +65,13 @@ def prepare(
         or find_base(production, clone, upstream, target, request.to, progress)
     )
     to_version = _version(clone, target, request.to)
-    if not only_plan and (to_version == UNVERSIONED or clone.text(target, _OWN_BUILDER) is not None):
+    records = PmRecords(home, production.folder)
+    if clone.text(target, PM_SOURCE) is not None:
+        require_usual_places(records)
+    elif records.venv and (production.folder / PM_SOURCE).exists():
         raise BadInput(
-            f"Hermes {tagged or request.to} builds its own environment under installs/, which hermes-belay "
-            f"cannot stage; {BY_HAND}"
+            f"Hermes {request.to} has its venv inside the checkout, and the only way back to that from "
+            "installs/ is `hermes-belay upgrade rollback`; name a later release"
         )
     if to_version == UNVERSIONED:
         to_version = tagged or f"git.{short(target)}"

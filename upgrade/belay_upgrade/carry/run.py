@@ -33,6 +33,7 @@ from belay_upgrade.git import Git, clear_stale_locks, short
 from belay_upgrade.progress import Progress
 
 CLONE = "hermes-agent"
+WILL_STOP = "Staging will stop: "
 # git pairs commits by likeness and can guess wrongly, so it is shown one known pair at a time.
 _ALWAYS_PAIR = "--creation-factor=100000"
 
@@ -53,7 +54,7 @@ def plan(checkout: Path, home: Path, request: Request, progress: Progress) -> Ca
         ]
         carry.notes += [
             *remarks(production, clone, carry),
-            *(f"Staging will stop: {s}" for s in stops),
+            *(WILL_STOP + stop for stop in stops),
         ]
         carry.problems = known_problems(clone, carry)
         return carry

@@ -28,11 +28,12 @@ from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.git import Git
 from belay_upgrade.install import Install, belay_dir, find_install, running_gateway
 from belay_upgrade.install.lock import Busy, GaveWay, changing_until_wanted, is_changing, require_owner
+from belay_upgrade.layouts import require_checkout
 from belay_upgrade.progress import Progress
 from belay_upgrade.records import save_record
 from belay_upgrade.rehearsal.profile import config_digest
 from belay_upgrade.staging.stage import Choices, Stage
-from belay_upgrade.staging.steps import continue_staging, require_checkout, require_nothing_lost
+from belay_upgrade.staging.steps import continue_staging, require_nothing_lost
 from belay_upgrade.staging.verdict import other_plugins, plugin_code, plugin_under_test, scenarios_digest
 from belay_upgrade.switch.preflight import require_fresh
 from belay_upgrade.upgrades import Upgrades

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,8 +27,7 @@ def build_venv(
 ) -> list[str]:
     """Returns notes for the operator. Raises `ProgramFailed`."""
     project = tomllib.loads((source / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    offered = project.get("optional-dependencies", {})
-    extras = sorted({*inventory.extras, *_ALWAYS} & set(offered))
+    extras, gone = choose_extras(project, inventory.extras)
     locked = (source / "uv.lock").is_file()
     progress(f"Building the environment{' from uv.lock' * locked}, with extras {', '.join(extras)}")
     shutil.rmtree(venv, ignore_errors=True)
@@ -46,11 +46,35 @@ def build_venv(
             str(venv),
             *flags,
         )
-    present = versions(venv)
-    added = [package for package in inventory.added if package.source or package.name not in present]
-    _install(source, venv, f".[{','.join(extras)}]", _attempts(added, _pinned_by(project)))
-    gone = [f"The new Hermes has no extra `{extra}`." for extra in inventory.extras if extra not in offered]
+    added = _missing(venv, inventory.added)
+    hermes = ["--editable", f".[{','.join(extras)}]"]
+    _install(source, venv, hermes, _attempts(added, _pinned_by(project)))
     return gone + _carried_notes(added, versions(venv))
+
+
+def choose_extras(project: dict[str, Any], had: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Returns the extras to build with, and a note for each that is gone."""
+    offered = project.get("optional-dependencies", {})
+    gone = [f"The new Hermes has no extra `{extra}`." for extra in had if extra not in offered]
+    return sorted({*had, *_ALWAYS} & set(offered)), gone
+
+
+def add_packages(venv: Path, project: dict[str, Any], packages: Sequence[Package]) -> list[str]:
+    """Adds to a venv that is built already, and changes none of its versions. Returns notes."""
+    if not (added := _missing(venv, packages)):
+        return []
+    theirs = {package.name for package in added}
+    kept = (f"{name}=={version}\n" for name, version in versions(venv).items() if name not in theirs)
+    with tempfile.NamedTemporaryFile("w", prefix="belay-", suffix=".txt") as constraints:
+        constraints.writelines(kept)
+        constraints.flush()
+        _install(venv, venv, ["--constraint", constraints.name], _attempts(added, _pinned_by(project)))
+    return _carried_notes(added, versions(venv))
+
+
+def _missing(venv: Path, packages: Sequence[Package]) -> list[Package]:
+    present = versions(venv)
+    return [package for package in packages if package.source or package.name not in present]
 
 
 def changes_only_modules(git: Git, built_for: str, commit: str) -> bool:
@@ -62,9 +86,9 @@ def changes_only_modules(git: Git, built_for: str, commit: str) -> bool:
     return before == after and all(path.endswith(".py") and path != "setup.py" for path in changed)
 
 
-def _install(source: Path, venv: Path, hermes: str, attempts: Iterator[list[str]]) -> None:
+def _install(source: Path, venv: Path, hermes: list[str], attempts: Iterator[list[str]]) -> None:
     """Hermes is part of each attempt, so that no added package can displace what it requires."""
-    command = ["pip", "install", "--compile-bytecode", "--python", str(python_of(venv)), "--editable", hermes]
+    command = ["pip", "install", "--compile-bytecode", "--python", str(python_of(venv)), *hermes]
     failures = []
     for arguments in dict.fromkeys(map(tuple, attempts)):
         try:

@@ -37,6 +37,11 @@ def compile_sources(checkout: Path, venv: Path, into: Path) -> None:
     shutil.rmtree(raw, ignore_errors=True)
 
 
+def compile_packages(venv: Path) -> None:
+    folders = venv.glob("lib/python*/site-packages")
+    subprocess.run([python_of(venv), "-S", "-m", "compileall", "-qq", "-j", "0", *folders], env={})
+
+
 def install_bytecode(compiled: Path, checkout: Path, venv: Path) -> None:
     """Replaces the checkout's bytecode. A folder left with nothing else would import as an empty package."""
     shutil.rmtree(checkout / _CACHE, ignore_errors=True)
@@ -54,8 +59,7 @@ def install_bytecode(compiled: Path, checkout: Path, venv: Path) -> None:
 
 def _stamp(checkout: Path) -> None:
     """From 0.19.1 Hermes deletes all bytecode at launch, unless this file names the current commit."""
-    main = checkout / "hermes_cli/main.py"
-    if not (main.is_file() and _STAMP.encode() in main.read_bytes()):
+    if not any(_STAMP.encode() in file.read_bytes() for file in checkout.glob("hermes_cli/main*.py")):
         return
     commit, ref = Git(checkout)("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
     (checkout / _STAMP).write_text(f"git:{ref}:{commit}", encoding="utf-8")

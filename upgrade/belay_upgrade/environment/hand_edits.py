@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from belay_upgrade.install.startup import PREFIX
-from belay_upgrade.install.venv import HERMES, installed
+from belay_upgrade.install.venv import editable_source, installed
 from belay_upgrade.losses import Loss, is_accepted
 
 _SETTINGS = "pyvenv.cfg"
@@ -76,7 +76,7 @@ def carry_hand_edits(
     """An edit is repeated only on the very file that it was made on. The others are saved, and returned."""
     losses = []
     for edit in edits:
-        old, new = old_venv / edit.path, new_venv / edit.path
+        old, new = old_venv / edit.path, _counterpart(edit, new_venv)
         found = _content(new)
         fits = found in edit.original or _has_another_hash(new, edit.original) or not (edit.original or found)
         if is_accepted(edit.name, given_up) and (fits or edit.path == _SETTINGS):
@@ -94,17 +94,24 @@ def carry_hand_edits(
     return losses
 
 
+def _counterpart(edit: HandEdit, venv: Path) -> Path:
+    """The new venv may have another Python."""
+    packages = next(venv.glob("lib/python*/site-packages"), None)
+    return packages / edit.name if packages and edit.name != edit.path else venv / edit.path
+
+
 def _recorded(venv: Path) -> dict[str, list[str | None]]:
     """Two packages may ship one file. None stands for a file that cannot be compared."""
     recorded: dict[str, list[str | None]] = {}
-    for name, dist in installed(venv).items():
+    for dist in installed(venv).values():
+        is_editable = editable_source(dist) is not None
         # From Python 3.12 `dist.files` leaves out the files that are missing.
         lines = (dist.read_text("RECORD") or "").splitlines()
         for path, digest, *_ in ([*row, ""] for row in csv.reader(lines) if row):
             place = Path(os.path.relpath(str(dist.locate_file(path)), venv))
             if place.parts[0] != ".." and not any(part.endswith(_DERIVED_FOLDERS) for part in place.parts):
                 # A cutover rewrites the pointers to the checkout.
-                is_pointer = name == HERMES and (place.suffix == ".pth" or "__editable__" in place.name)
+                is_pointer = is_editable and (place.suffix == ".pth" or "__editable__" in place.name)
                 recorded.setdefault(str(place), []).append(None if is_pointer else digest.rstrip("=") or None)
     return recorded
 

@@ -1,6 +1,5 @@
 """Finds the Hermes that serves a home."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -9,10 +8,16 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from belay_upgrade.config import lookup
 from belay_upgrade.errors import BadInput
-from belay_upgrade.install.gateway import read_record, running_gateway
+from belay_upgrade.install.gateway import running_gateway
 from belay_upgrade.install.home import Profile, belay_dir, find_profiles, root_home
+from belay_upgrade.install.pm_records import (
+    PM_SOURCE,
+    ROOT_CHECKOUT,
+    PmRecords,
+    checkout_behind,
+    likely_checkouts,
+)
 from belay_upgrade.install.snippet import run_snippet
 from belay_upgrade.install.venv import (
     HERMES,
@@ -23,7 +28,6 @@ from belay_upgrade.install.venv import (
 )
 from belay_upgrade.install.version import source_version, stamped_version
 
-ROOT_CHECKOUT = Path("/usr/local/lib/hermes-agent")
 _LAUNCHER_TARGET = re.compile(r"""^(?:#!|'*exec'? +["']?)(/.+?)/bin/(?:hermes|python[\d.]*)\b""", re.M)
 _LAUNCHER_BYTES = 4096
 
@@ -59,13 +63,13 @@ def find_install(home: Path, checkout: Path | None = None, python: Path | None =
     if not (python.is_file() and os.access(python, os.X_OK)):
         raise BadInput(f"there is no interpreter at {python}; name Hermes's with --python")
     source, packaged_version = _hermes_in(python)
-    checkout = checkout or (venv_of(python) and _owner_of(root, python)) or source
+    checkout = checkout or checkout_behind(python) or source
     return Install(root, python, checkout, (checkout and source_version(checkout)) or packaged_version)
 
 
 def checkout_in(home: Path) -> Path | None:
     """This needs no environment, so it looks only where the installer puts a checkout."""
-    return next((each for each in _likely_checkouts(root_home(home)) if (each / ".git").exists()), None)
+    return next((each for each in likely_checkouts(root_home(home)) if (each / ".git").exists()), None)
 
 
 def _hermes_in(python: Path) -> tuple[Path | None, str]:
@@ -79,7 +83,7 @@ def _hermes_in(python: Path) -> tuple[Path | None, str]:
 
 
 def _find_python(root: Path, checkout: Path | None) -> Path:
-    selected = [_selected_venv(root, each) for each in ([checkout] if checkout else _likely_checkouts(root))]
+    selected = [_selected_venv(root, each) for each in ([checkout] if checkout else likely_checkouts(root))]
     others = _venvs_in(checkout) if checkout else _likely_venvs(root)
     for venv in chain(filter(None, selected), others):
         if python_of(venv).exists() and hermes_distribution(venv):
@@ -88,22 +92,9 @@ def _find_python(root: Path, checkout: Path | None) -> Path:
 
 
 def _selected_venv(root: Path, checkout: Path) -> Path | None:
-    """Later releases keep a checkout's environments under `installs/`, by the hash of its path."""
-    key = hashlib.sha256(os.fsencode(checkout.resolve())).hexdigest()[:16]
-    named = lookup(read_record(root / "installs" / key / "facts.json"), "packages.venv.environment")
-    return Path(named) if isinstance(named, str) else None
-
-
-def _owner_of(root: Path, python: Path) -> Path | None:
-    """Such an environment runs a snapshot of its checkout, and does not name the checkout itself."""
-    return next(
-        (each for each in _likely_checkouts(root) if _selected_venv(root, each) == venv_of(python)), None
-    )
-
-
-def _likely_checkouts(root: Path) -> list[Path]:
-    chosen = os.environ.get("HERMES_INSTALL_DIR")
-    return [root / "hermes-agent", *([Path(chosen)] if chosen else []), ROOT_CHECKOUT]
+    """The record outlives a return by hand to a release that has its venv inside the checkout."""
+    has_gone_back = not (checkout / PM_SOURCE).exists() and any(map(Path.exists, _venvs_in(checkout)))
+    return None if has_gone_back else PmRecords(root, checkout).venv
 
 
 def _likely_venvs(root: Path) -> Iterator[Path]:
@@ -112,7 +103,7 @@ def _likely_venvs(root: Path) -> Iterator[Path]:
             if venv := venv_of(Path(gateway.command[0])):
                 yield venv
             yield from _venvs_in(gateway.script.parent.parent)
-    for checkout in _likely_checkouts(root)[:-1]:
+    for checkout in list(likely_checkouts(root))[:-1]:
         yield from _venvs_in(checkout)
     for launcher in (shutil.which("hermes"), Path.home() / ".local/bin/hermes"):
         if launcher and Path(launcher).is_file():

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from belay_upgrade.errors import BadInput
+from belay_upgrade.install.pm_records import checkout_behind
 
 _TIMEOUT_SECONDS = 600
 _RUNNER = """
 import json, sys
 question = json.load(sys.stdin)
+sys.path[:0] = question["checkout"]
 names = {"argument": question["argument"]}
 exec(question["code"], names)
 with open(question["answer"], "w") as answer:
@@ -30,7 +32,11 @@ def run_snippet(python: Path, code: str, argument: object = None, *, hermes_home
     """
     with tempfile.TemporaryDirectory(prefix="belay-") as folder, scratch_environment(Path(folder)) as env:
         answer = Path(folder, "answer.json")
-        question = json.dumps({"code": code, "argument": argument, "answer": str(answer)})
+        # A venv under `installs/` has only a copy of the code, as it was when the venv was built.
+        checkout = [str(found)] if (found := checkout_behind(python)) else []
+        question = json.dumps(
+            {"code": code, "argument": argument, "answer": str(answer), "checkout": checkout}
+        )
         if hermes_home:
             env["HERMES_HOME"] = str(hermes_home)
         try:

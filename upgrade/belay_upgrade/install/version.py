@@ -9,14 +9,11 @@ from packaging.version import InvalidVersion, Version
 from belay_upgrade.errors import BadInput
 from belay_upgrade.git import Git, GitFailed
 from belay_upgrade.install.gateway import read_record
+from belay_upgrade.install.pm_records import STAMP
 from belay_upgrade.install.venv import HERMES
 
 UNVERSIONED = "0.0.0"
 VERSION_TAGS = "v[0-9].*"
-BY_HAND = (
-    "save your commits with `hermes-belay patches export`, run `hermes-belay protect --off` and "
-    "`hermes update`, then `hermes-belay patches apply` and `hermes-belay gate`"
-)
 
 
 def source_version(checkout: Path) -> str | None:
@@ -42,7 +39,7 @@ def is_older(version: str, other: str) -> bool:
 
 
 def stamped_version(root: Path) -> str | None:
-    stamped = read_record(root / "install-stamp.json").get("baseVersion")
+    stamped = read_record(root / STAMP).get("baseVersion")
     return str(stamped) if stamped else None
 
 

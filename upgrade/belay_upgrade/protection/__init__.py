@@ -10,8 +10,9 @@ from belay_upgrade.carry.base import BASE_REFS
 from belay_upgrade.carry.checkout import open_checkout
 from belay_upgrade.carry.clone import find_upstream
 from belay_upgrade.install import Install
+from belay_upgrade.install.pm_records import is_pms
 from belay_upgrade.install.startup import StartupHook
-from belay_upgrade.install.venv import venv_of
+from belay_upgrade.install.venv import python_of, venv_of
 from belay_upgrade.protection.missing import forget_missing, missing, remember
 
 __all__ = ["Protection", "forget_missing", "missing"]
@@ -60,4 +61,4 @@ class Protection:
 
     @property
     def _can_be_staged(self) -> bool:
-        return self.venv.resolve().is_relative_to(self.checkout.resolve())
+        return is_pms(python_of(self.venv)) or self.venv.resolve().is_relative_to(self.checkout.resolve())

@@ -19,7 +19,9 @@ _HERMES = re.compile(r"(^|/)hermes$|hermes_cli")
 def run(checkout: str, upstream: list[str], advice: str) -> None:
     """`upstream` names to git the commits that are not the operator's."""
     program = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
-    if not (any(map(_HERMES.search, program)) and _is_update(sys.argv[1:])):
+    # Under `installs/` it is Hermes itself that adds the venv, perhaps after it has started itself anew.
+    is_hermes = "hermes_bootstrap" in sys.modules or any(map(_HERMES.search, program))
+    if not (is_hermes and _is_update(sys.argv[1:])):
         return
     command = ["git", "-C", checkout, "rev-list", "--count", "--no-merges", "--ignore-missing"]
     try:

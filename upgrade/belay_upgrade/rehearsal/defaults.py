@@ -15,7 +15,7 @@ from belay_upgrade.losses import Loss
 from belay_upgrade.rehearsal.changes import Change, differences
 from belay_upgrade.rehearsal.migration import VERSION, Migration, plan_migration
 
-# A change in one of these alters safety, what a runaway can spend, or what the people in Slack see.
+# A change in one of these alters safety, what a runaway can spend, what is deleted, or what people see.
 GUARDED = (
     "approvals.*",
     "agent.max_turns",
@@ -24,6 +24,7 @@ GUARDED = (
     "delegation.max_concurrent_children",
     "display.show_reasoning",
     "session_reset.*",
+    "sessions.auto_prune",
 )
 
 

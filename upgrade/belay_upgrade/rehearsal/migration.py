@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from belay_upgrade.config import merged, read_config
+from belay_upgrade.config import lookup, merged, read_config
 from belay_upgrade.config.editor import without
 from belay_upgrade.config.reading import leaves
 from belay_upgrade.config.secrets import holds_mask, masked
@@ -40,7 +40,7 @@ def plan_migration(profile: Profile, old_python: Path, new_python: Path) -> Migr
     config, written = masked(as_written), _written(as_written)
     words = {word for key in written for word in key}
     old = read_with(old_python, profile, config, words=words)
-    migrated = read_with(new_python, profile, config, migrate=old.is_current, words=words)
+    migrated = read_with(new_python, profile, config, migrate=old.is_current, boot=True, words=words)
 
     edits = differences(config, migrated.config)
     declined = {edit.key: edit for edit in edits if edit.key in written}
@@ -57,6 +57,13 @@ def plan_migration(profile: Profile, old_python: Path, new_python: Path) -> Migr
     lost = sorted(retired - set(moved) - idle)
     losses = [Loss(_name(key), "the new release no longer reads this setting") for key in lost]
     losses += _read_differently(config, set(written) - retired, old, new)
+    if not new.resets_sessions and lookup(old.effective, "session_reset.mode", "none") != "none":
+        why = "the new release ends no conversation by the clock; its plugin hermes-session-reset-policy does"
+        losses.append(Loss("session_reset.mode", why))
+    if new.migrates_at_boot and migrated.is_current and not new.is_current:
+        losses.append(
+            Loss("config.yaml", "Hermes migrates it at its first start, and may drop what you wrote")
+        )
 
     # Hermes drops a value that equals its default, which is no news.
     effective = dict(leaves(migrated.effective))

@@ -17,15 +17,19 @@ from belay_upgrade.install.gateway import read_record
 # Many settings have no default, so only the source can tell whether a release knows them. The migration
 # and the doctor also name settings that are gone, and do not count.
 _READ = r"""
-import importlib.metadata, inspect, pathlib, re
+import importlib.metadata, importlib.util, inspect, pathlib, re
 import hermes_constants
 from gateway.config import Platform, load_gateway_config
 from hermes_cli import config
 current, latest = config.check_config_version()
-if argument["migrate"] and current < latest:
+has = importlib.util.find_spec
+migrates_at_boot = bool(has("hermes_cli.boot_bootstrap"))
+resets_sessions = not has("hermes_cli.session_reset_retirement")
+if (argument["migrate"] or (argument["boot"] and migrates_at_boot)) and current < latest:
     config.migrate_config(interactive=False, quiet=True)
 effective = dict(config.load_config())
-effective["session_reset"] = load_gateway_config().default_reset_policy.to_dict()
+if resets_sessions:
+    effective["session_reset"] = load_gateway_config().default_reset_policy.to_dict()
 
 root, unseen = pathlib.Path(hermes_constants.__file__).parent, set(argument["words"])
 migration = inspect.getsource(config.migrate_config) if unseen else ""
@@ -39,6 +43,8 @@ result = {
     "effective": effective,
     "defaults": config.DEFAULT_CONFIG,
     "is_current": current >= latest,
+    "migrates_at_boot": migrates_at_boot,
+    "resets_sessions": resets_sessions,
     "platforms": [platform.value for platform in Platform if platform is not Platform.LOCAL],
     "known_words": sorted(set(argument["words"]) - unseen),
 }
@@ -51,6 +57,9 @@ class Reading:
     defaults: dict[str, Any]
     is_current: bool
     """Whether the config needed no migration."""
+    migrates_at_boot: bool
+    resets_sessions: bool
+    """Whether it can still end a conversation by the clock."""
     platforms: list[str]
     known_words: list[str]
     """Those of the words asked about that the release's source has as strings."""
@@ -64,13 +73,16 @@ def read_with(
     config: Mapping[str, Any],
     *,
     migrate: bool = False,
+    boot: bool = False,
     words: Collection[str] = (),
 ) -> Reading:
+    """With `boot`, the config is migrated if the release would do that as it starts."""
     with tempfile.TemporaryDirectory(prefix="belay-") as folder:
         home = Path(folder)
         (home / ".env").touch()
         (home / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
         if policy := read_record(profile.home / "gateway.json").get("default_reset_policy"):
             (home / "gateway.json").write_text(json.dumps({"default_reset_policy": masked(policy)}))
-        answer = run_snippet(python, _READ, {"migrate": migrate, "words": sorted(words)}, hermes_home=home)
+        question = {"migrate": migrate, "boot": boot, "words": sorted(words)}
+        answer = run_snippet(python, _READ, question, hermes_home=home)
         return Reading(**answer, config=read_config(home / "config.yaml"))

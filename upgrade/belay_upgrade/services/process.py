@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +13,14 @@ import psutil
 
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Gateway, Install, Profile, running_gateway
+from belay_upgrade.install.pm_records import LAUNCHER, is_pms
 from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.records import load_record, save_record
 from belay_upgrade.services.base import STOP_SECONDS, Manager
 from belay_upgrade.waiting import wait_out
 
+_MAIN = "hermes_cli.main"
+_BY_THE_LAUNCHER = ("-I", "-c")
 _SUPERVISORS = ("supervisord", "runsv", "s6-supervise", "supervise", "pm2", "circusd", "forever")
 
 
@@ -46,10 +50,8 @@ class PlainProcess(Manager):
                 f"the gateway of profile {profile.name} runs under {supervisor}, which would restart it in "
                 "the middle of the switch; give --stop-command and --start-command"
             )
-        # setproctitle, if it is installed, overwrites the command line.
-        arguments = gateway.command[1:] if "gateway" in gateway.command[1:] else ()
         return cls(
-            (str(install.python), *(arguments or ("-m", "hermes_cli.main", "gateway", "run"))),
+            _command_for(install, gateway),
             Path(process.cwd()),
             _output_of(process) or profile.home / "logs/gateway.stdout.log",
             install.belay_dir / f"launch-{profile.name}.json",
@@ -100,11 +102,29 @@ class PlainProcess(Manager):
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if (gateway and process.pid == gateway.pid) or (
-                    tuple(process.cmdline()[1:]) == self.command[1:]  # macOS's Python renames itself
+                    _hermes_arguments(process.cmdline()) == _hermes_arguments(self.command)
                     and process.environ().get("HERMES_HOME") == str(profile.home)
                 ):
                     found.append(process)
         return found
+
+
+def _command_for(install: Install, gateway: Gateway) -> tuple[str, ...]:
+    """The command has to start either release."""
+    # setproctitle, if it is installed, overwrites the command line.
+    is_whole = "gateway" in gateway.command[1:]
+    if install.checkout and (is_pms(install.python) or gateway.command[1:3] == _BY_THE_LAUNCHER):
+        arguments = _hermes_arguments(gateway.command) if is_whole else ("gateway", "run")
+        return str(install.checkout / LAUNCHER), *arguments
+    return str(install.python), *(gateway.command[1:] if is_whole else ("-m", _MAIN, "gateway", "run"))
+
+
+def _hermes_arguments(command: Sequence[str]) -> tuple[str, ...]:
+    """What comes before them changes as a launcher hands over to Python, or as macOS's Python starts."""
+    if tuple(command[1:3]) == _BY_THE_LAUNCHER:
+        return tuple(command[4:])
+    ends = (at for at, word in enumerate(command) if word == _MAIN or word.endswith(("/hermes", "/main.py")))
+    return tuple(command[next(ends, 0) + 1 :])
 
 
 def _end(process: psutil.Process) -> None:

@@ -10,6 +10,7 @@ from belay_upgrade.carry import Carry
 from belay_upgrade.environment.hand_edits import HandEdit
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Install, belay_dir
+from belay_upgrade.install.pm_records import PmRecords
 from belay_upgrade.install.venv import python_of
 from belay_upgrade.losses import Loss, is_accepted
 from belay_upgrade.records import load_record, save_record
@@ -70,6 +71,8 @@ class Build:
     hand_edits: list[HandEdit] = field(default_factory=list)
     """Those of the live venv."""
     losses: list[Loss] = field(default_factory=list)
+    by_pm: bool = False
+    """The release built its own environment, as it will under `installs/`."""
 
     @property
     def carried_edits(self) -> list[HandEdit]:
@@ -141,8 +144,13 @@ class Stage:
         return clone
 
     @property
+    def pm_records(self) -> PmRecords:
+        """A release that builds its own environment does so in a home of the stage's."""
+        return PmRecords(self.folder / "pm/.hermes", self.clone)
+
+    @property
     def venv(self) -> Path:
-        return self.clone / "venv"
+        return self.pm_records.venv or self.clone / "venv"
 
     @property
     def python(self) -> Path:
@@ -179,6 +187,11 @@ class Stage:
     def unaccepted_losses(self) -> list[str]:
         names = dict.fromkeys(loss.name for loss in self.losses)
         return [name for name in names if not is_accepted(name, self.choices.accepted_losses)]
+
+    @property
+    def is_one_way(self) -> bool:
+        """The old release cannot go on with a database that the new one has used."""
+        return any(rehearsal.is_one_way for rehearsal in (self.rehearsals or {}).values())
 
     def bytecode(self, side: str) -> Path:
         return self.folder / "bytecode" / side

@@ -9,18 +9,16 @@ from belay_upgrade import carry as carrying
 from belay_upgrade.carry.checkout import some
 from belay_upgrade.database import STATE_DB, size_of
 from belay_upgrade.disk import MEGABYTE, require_space, tree_size
-from belay_upgrade.environment.build import build_venv, changes_only_modules
+from belay_upgrade.environment.build import changes_only_modules
 from belay_upgrade.environment.bytecode import compile_sources, install_bytecode
 from belay_upgrade.environment.hand_edits import carry_hand_edits, find_hand_edits
-from belay_upgrade.environment.inventory import take_inventory, versions
-from belay_upgrade.environment.node import build_node_assets
-from belay_upgrade.errors import BadInput, NeedsOperator
+from belay_upgrade.environment.inventory import versions
+from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.git import Git, encode
-from belay_upgrade.install import Install, run_snippet
-from belay_upgrade.install.lock import require_owner
+from belay_upgrade.install import Install, find_install, run_snippet
+from belay_upgrade.install.pm_records import is_pms
 from belay_upgrade.install.snippet import SnippetFailed
-from belay_upgrade.install.venv import HERMES, editable_source, package_in, venv_of
-from belay_upgrade.install.version import BY_HAND
+from belay_upgrade.layouts import layout_of
 from belay_upgrade.losses import is_accepted
 from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.progress import Progress
@@ -30,40 +28,8 @@ from belay_upgrade.staging.stage import Build, Choices, Run, Stage
 from belay_upgrade.threads import Scheme, find_teams, scheme_of
 
 _CLONE_BYTES = 500 * MEGABYTE
-_METADATA = "hermes_agent.egg-info"
 _THEN = "production is untouched; fix the cause, then run `hermes-belay upgrade continue`"
 _IMPORTS = "import gateway.run, hermes_constants, slack_bolt; result = hermes_constants.__file__"
-
-
-def require_checkout(install: Install) -> Path:
-    if install.checkout is None or not (install.checkout / ".git").exists():
-        raise BadInput(
-            f"the Hermes of {install.python} is not a git checkout, so there is nothing to carry or switch; "
-            "upgrade it with the tool that installed it, and compare with `hermes-belay gate --python`"
-        )
-    return install.checkout
-
-
-def require_known_layout(install: Install) -> None:
-    checkout = require_checkout(install)
-    require_owner(checkout)
-    if (install.home / ".managed").exists():
-        raise BadInput(f"{install.home}/.managed says that a package manager owns the install; use that")
-    if install.python.is_relative_to(install.home / "installs"):
-        raise BadInput(f"hermes-belay cannot switch an environment under installs/; {BY_HAND}")
-    venv = venv_of(install.python)
-    if venv is None or venv.is_symlink() or venv.parent.resolve() != checkout.resolve():
-        raise BadInput(
-            f"the environment of {install.python} is not a folder directly inside {checkout}, and "
-            f"hermes-belay switches no other kind; make one at {checkout / 'venv'}, as the installer does"
-        )
-    dist = package_in(venv, HERMES)
-    source = editable_source(dist) if dist else None
-    if source is None or source.resolve() != checkout.resolve():
-        raise BadInput(
-            f"{venv} runs Hermes from {source or 'a packaged copy'}, not from {checkout}; "
-            f"repair it with `uv pip install --python {install.python} -e {checkout}`"
-        )
 
 
 def start_staging(
@@ -107,6 +73,8 @@ def require_nothing_lost(stage: Stage) -> None:
 def changes_in_live_venv(stage: Stage) -> list[str]:
     """The packages and files that are not as the build found them. One that was given up may change."""
     assert stage.build
+    if outdated := layout_of(stage).outdated():
+        return outdated
     packages = {name for name, _ in versions(stage.live_venv).items() ^ stage.build.live_packages.items()}
     files = {edit.name for edit in set(find_hand_edits(stage.live_venv)) ^ set(stage.build.hand_edits)}
     return sorted(
@@ -177,20 +145,27 @@ def _rehearse(stage: Stage, progress: Progress) -> None:
 
 
 def _build(stage: Stage, progress: Progress) -> Build:
-    clone, packages = stage.clone, versions(stage.live_venv)
+    if is_pms(stage.install.python):  # Hermes selects a new venv whenever it installs something
+        stage.install = find_install(stage.install.home, stage.checkout)
+    layout, packages = layout_of(stage), versions(stage.live_venv)
     try:
-        base_python = _base_python(stage.live_venv) or stage.install.python.resolve()
-        notes = build_venv(clone, stage.venv, base_python, take_inventory(stage.live_venv), progress)
+        notes = layout.build(progress)
     except ProgramFailed as failure:
         raise NeedsOperator(f"the environment did not build ({failure}); {_THEN}") from None
     edits, given_up = find_hand_edits(stage.live_venv), stage.choices.accepted_losses
     losses = carry_hand_edits(edits, stage.live_venv, stage.venv, stage.saved_edits, given_up)
-    assets = [_METADATA] * (clone / _METADATA).is_dir() + _node_assets(stage, progress)
+    try:
+        assets = layout.build_assets(progress)
+    except ProgramFailed as failure:
+        raise NeedsOperator(
+            f"npm failed ({failure}); {_THEN}, with --skip-node to keep the old ones"
+        ) from None
     progress("Compiling both releases, so that either starts fast")
     compile_sources(stage.checkout, stage.live_venv, stage.bytecode("old"))
     new_scheme = _compile_and_import(stage)
     old_scheme = scheme_of(stage.install.python)
-    return Build(stage.carry.head, packages, assets, old_scheme, new_scheme, notes, edits, losses)
+    by_pm = is_pms(stage.python)
+    return Build(stage.carry.head, packages, assets, old_scheme, new_scheme, notes, edits, losses, by_pm)
 
 
 def _recompile(stage: Stage, earlier: Build, progress: Progress) -> Build:
@@ -200,6 +175,10 @@ def _recompile(stage: Stage, earlier: Build, progress: Progress) -> Build:
 
 def _compile_and_import(stage: Stage) -> Scheme:
     clone = stage.clone
+    try:
+        layout_of(stage).follow_commit()
+    except ProgramFailed as failure:
+        raise NeedsOperator(f"hermes-belay does not know this release's pm ({failure}); {_THEN}") from None
     compile_sources(clone, stage.venv, stage.bytecode("new"))
     install_bytecode(stage.bytecode("new"), clone, stage.venv)
     try:
@@ -208,22 +187,3 @@ def _compile_and_import(stage: Stage) -> Scheme:
         return scheme_of(stage.python)
     except SnippetFailed as failure:
         raise NeedsOperator(f"the Hermes in {clone} does not import ({failure.cause}); {_THEN}") from None
-
-
-def _node_assets(stage: Stage, progress: Progress) -> list[str]:
-    if stage.choices.skip_node:
-        return []
-    try:
-        return build_node_assets(stage.checkout, stage.clone, stage.install.home, progress)
-    except ProgramFailed as failure:
-        raise NeedsOperator(
-            f"npm failed ({failure}); {_THEN}, with --skip-node to keep the old ones"
-        ) from None
-
-
-def _base_python(venv: Path) -> Path | None:
-    """One link is followed, not all: the name that the venv was made with outlives a patch release."""
-    for link in sorted(venv.glob("bin/python*")):
-        if link.is_symlink() and link.readlink().is_absolute() and link.exists():
-            return link.readlink()
-    return None

@@ -169,7 +169,8 @@ def await_health(
 
 def require_running_from(install: Install, bots: Sequence[ManagedGateway]) -> None:
     """A unit or a start command may name another Hermes than the one that was switched."""
-    checkout = install.python.parent.parent.parent.resolve()
+    assert install.checkout
+    checkout = install.checkout.resolve()
     for bot in bots:
         gateway = running_gateway(bot.profile.home)
         if gateway and gateway.script.is_absolute() and not gateway.script.resolve().is_relative_to(checkout):

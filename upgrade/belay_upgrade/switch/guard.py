@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from belay_upgrade.install.lock import lock_file
+from belay_upgrade.install.pm_records import LAUNCHER
 from belay_upgrade.install.startup import StartupHook
+from belay_upgrade.layouts import layout_of
 from belay_upgrade.staging.stage import Stage
-from belay_upgrade.switch import parking
 
 AT_BOOT = "--at-boot"
 _GRACE_SECONDS = 5
@@ -39,13 +40,14 @@ def guarded(home: Path) -> Iterator[None]:
 def guard_the_boot(stage: Stage) -> None:
     """A power cut ends that process too. The next to run is then the gateway that the manager starts."""
     home, search_path = stage.install.home, os.environ.get("PATH", os.defpath)
-    for venv in parking.venvs(stage):
-        _REPAIR.install(venv, str(home), str(lock_file(home)), [*_taking_over(home), AT_BOOT], search_path)
+    repair, launcher = [*_taking_over(home), AT_BOOT], str(stage.checkout / LAUNCHER)
+    for folder in layout_of(stage).boot_folders():
+        _REPAIR.install(folder, str(home), str(lock_file(home)), repair, search_path, launcher)
 
 
 def unguard_the_boot(stage: Stage) -> None:
-    for venv in reversed(parking.venvs(stage)):
-        _REPAIR.remove(venv)
+    for folder in reversed(layout_of(stage).boot_folders() if stage.build else []):
+        _REPAIR.remove(folder)
 
 
 def _taking_over(home: Path) -> list[str]:

@@ -13,6 +13,7 @@ from belay_upgrade.install import Profile, running_gateway
 from belay_upgrade.install.home import root_home
 from belay_upgrade.install.plugin_folder import PluginFolder
 from belay_upgrade.install.venv import editable_source, package_in
+from belay_upgrade.layouts import layout_of
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.waiting import wait_out
 from hermes_belay.settings import Mode, is_switched_on, parse_settings, settings_in
@@ -34,7 +35,7 @@ def why_not_held(stage: Stage, profile: Profile) -> str | None:
         return "the plugin is not enabled"
     if parse_settings(settings_in(config)).on("slack").mode == Mode.OBSERVE:
         return "the plugin is in observe mode"
-    venvs = (stage.live_venv, stage.venv, stage.parking / "old" / stage.live_venv.name)
+    venvs = (stage.venv, *layout_of(stage).venvs())
     if not all((_plugin_of(profile, venv) / "store/held.py").exists() for venv in venvs if venv.exists()):
         return "the installed plugin is missing or too old"
     if running_gateway(profile.home) and "hold" not in _life_sign(profile):

@@ -10,10 +10,11 @@ from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.git import Git
 from belay_upgrade.install import Profile, running_gateway
 from belay_upgrade.install.lock import require_owner
+from belay_upgrade.install.pm_records import is_pms
+from belay_upgrade.layouts import layout_of
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.steps import changes_in_live_venv, require_nothing_lost
 from belay_upgrade.staging.verdict import load_verdict
-from belay_upgrade.switch.parking import can_swap_back
 from belay_upgrade.switch.reserve import CODE_MEGABYTES, RESERVE_MEGABYTES
 from belay_upgrade.switch.snapshot import Snapshot
 from belay_upgrade.threads import Teams, find_teams
@@ -86,10 +87,12 @@ def require_room_to_stop(stage: Stage) -> None:
 
 def require_rollback_possible(stage: Stage, *, restoring_database: bool) -> None:
     """Reads now what a rollback will read, while a fault in it costs no downtime."""
-    if not can_swap_back(stage):
+    if not layout_of(stage).can_swap_back():
+        is_first_move = stage.build and stage.build.by_pm and not is_pms(stage.install.python)
+        again = f"go back with `hermes-belay upgrade run --to {carrying.short(stage.carry.base)}`"
         raise NeedsOperator(
-            f"the old environment in {stage.parking} is gone, or its Python is; go back with "
-            f"`hermes-belay upgrade run --to {carrying.short(stage.carry.base)}`"
+            f"the old environment of upgrade {stage.folder.name} is gone, or its Python is; "
+            + (f"restore {stage.parking} from a backup" if is_first_move else again)
         )
     carrying.head_of(stage.checkout)  # if git cannot read the checkout at all, this says why
     if not Git(stage.checkout).commit_id(stage.carry.old_head):

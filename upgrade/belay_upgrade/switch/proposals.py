@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from belay_upgrade.carry import short
 from belay_upgrade.carry.deploy import mend
-from belay_upgrade.errors import BadInput
+from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import running_gateway
 from belay_upgrade.staging.review import review
 from belay_upgrade.staging.stage import Stage
@@ -13,7 +13,7 @@ from belay_upgrade.switch import preflight
 from belay_upgrade.switch.fleet import Control, find_bots
 from belay_upgrade.switch.holds import why_not_held
 from belay_upgrade.switch.journal import Journal, ManagedGateway, Phase, Step
-from belay_upgrade.switch.runner import begin_rollback
+from belay_upgrade.switch.runner import begin_rollback, needs_the_old_database
 from belay_upgrade.waiting import Timeouts
 
 
@@ -63,6 +63,12 @@ class Proposal:
             yield "keep every message written since the cutover"
 
 
+def way_back(stage: Stage) -> str:
+    if stage.is_one_way:
+        return "`hermes-belay upgrade rollback --restore-database` goes back, and forgets the messages since."
+    return "`hermes-belay upgrade rollback` goes back, and keeps the messages written since."
+
+
 def propose_cutover(stage: Stage, control: Control, timeouts: Timeouts) -> Proposal:
     preflight.require_operator(stage)
     preflight.require_fresh(stage)
@@ -75,14 +81,20 @@ def propose_rollback(
 ) -> Proposal:
     preflight.require_operator(stage)
     _mend_if_cut_short(stage, journal)
-    journal.restore_database |= restore_database
+    # A rollback that was called off has left its own choice in the journal.
+    journal.restore_database = restore_database or (journal.restore_database and journal.is_open)
+    if needs_the_old_database(stage, journal) and not journal.restore_database:
+        raise NeedsOperator(
+            f"Hermes {stage.carry.from_version} cannot go on with the database that {stage.carry.to_version} "
+            "has used; add --restore-database, and the bot forgets all messages since the cutover"
+        )
     if journal.code_touched:
         preflight.require_rollback_possible(stage, restoring_database=journal.restore_database)
     # A gateway that is only starting has connected nothing yet, so an open journal knows better.
     journal.bots = find_bots(stage.install, control, journal.bots, afresh=not journal.is_open)
     journal.patience = timeouts
     journal.failure = None
-    begin_rollback(journal)
+    begin_rollback(stage, journal)
     return Proposal(stage, journal)
 
 

@@ -1,6 +1,6 @@
 """Has a switch that was cut short taken back, before a gateway starts on half of it.
 
-It is copied into both of Hermes's venvs while a cutover or a rollback lasts.
+It is copied into both releases' Pythons while a cutover or a rollback lasts.
 """
 
 import fcntl
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 
-def run(home: str, lock: str, repair: list[str], search_path: str) -> None:
+def run(home: str, lock: str, repair: list[str], search_path: str, launcher: str) -> None:
     serves = Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser().resolve()
     if not serves.is_relative_to(Path(home).resolve()):
         return
@@ -22,6 +22,8 @@ def run(home: str, lock: str, repair: list[str], search_path: str) -> None:
     finally:
         os.close(turn)
     if not Path(__file__).exists():  # the repair is done, and this process may have loaded the other venv
+        if sys.argv[0] == "-c":  # the launcher names the Python, which may have changed too
+            os.execv(launcher, [launcher, *sys.argv[1:]])
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 

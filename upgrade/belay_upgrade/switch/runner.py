@@ -10,10 +10,11 @@ from dataclasses import replace
 from belay_upgrade.carry.deploy import mend
 from belay_upgrade.disk import is_full
 from belay_upgrade.errors import BadInput, NeedsOperator
+from belay_upgrade.layouts import layout_of
 from belay_upgrade.programs import ProgramFailed, apart_from_the_terminal
 from belay_upgrade.progress import Progress
 from belay_upgrade.staging.stage import Stage
-from belay_upgrade.switch import fleet, parking
+from belay_upgrade.switch import fleet
 from belay_upgrade.switch.accounting import account_for_messages
 from belay_upgrade.switch.guard import guarded, unguard_the_boot
 from belay_upgrade.switch.holds import Holds
@@ -59,7 +60,7 @@ def repair_before_boot(stage: Stage, journal: Journal, progress: Progress) -> No
         journal.failure = f"it was cut short at {journal.step}, as by a reboot"
     journal.notes.append("The gateway's next start went back to the old release.")
     mend(stage.carry)
-    begin_rollback(journal)
+    begin_rollback(stage, journal)
     with closing(Holds(stage, [])) as holds:
         steps = Steps(stage, journal, progress, holds)
         try:
@@ -74,7 +75,7 @@ def repair_before_boot(stage: Stage, journal: Journal, progress: Progress) -> No
 def _may_boot(stage: Stage, journal: Journal) -> bool:
     if fleet.still_running(stage.install.profiles):  # another profile's gateway has found the install whole
         return True
-    if parking.is_swapped_in(stage) != (journal.phase is Phase.CUTTING_OVER):
+    if layout_of(stage).is_swapped_in() != (journal.phase is Phase.CUTTING_OVER):
         return False
     # The disk is flushed only after `start`, and only a new release that has passed `verify` is trusted.
     is_proven = journal.step is (Step.SOAK if journal.phase is Phase.CUTTING_OVER else Step.VERIFY)
@@ -88,11 +89,18 @@ def withdraw(stage: Stage, journal: Journal) -> None:
     save_journal(stage, replace(journal, phase=Phase.LIVE, step=None) if was_live else None)
 
 
-def begin_rollback(journal: Journal) -> None:
+def begin_rollback(stage: Stage, journal: Journal) -> None:
     """Makes the journal that of a rollback, to be run from its first step."""
+    journal.restore_database |= needs_the_old_database(stage, journal)
     if journal.phase is Phase.LIVE:
         journal.stopped_at, journal.notes, journal.held, journal.unanswered = None, [], [], []
     journal.phase, journal.step, journal.downtime_seconds = Phase.ROLLING_BACK, None, None
+
+
+def needs_the_old_database(stage: Stage, journal: Journal) -> bool:
+    """Until the new release is started, the database is as the old one left it."""
+    is_starting = journal.phase is Phase.CUTTING_OVER and journal.step in (*_STARTING, Step.SOAK)
+    return stage.is_one_way and (is_starting or journal.phase is Phase.LIVE)
 
 
 def _run_or_roll_back(steps: Steps) -> None:
@@ -105,7 +113,7 @@ def _run_or_roll_back(steps: Steps) -> None:
                 raise
             journal.failure = _cause(error)
         steps.progress(f"Rolling back, because {journal.failure}")
-        begin_rollback(journal)
+        begin_rollback(steps.stage, journal)
         journal.patience = replace(journal.patience, idle_seconds=IDLE_SECONDS_AFTER_FAILURE, interrupt=True)
     try:
         return _roll_back(steps)

@@ -12,11 +12,12 @@ from belay_upgrade.environment.bytecode import install_bytecode
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.install import Profile
 from belay_upgrade.install.version import is_older
+from belay_upgrade.layouts import Layout, layout_of
 from belay_upgrade.progress import Progress
 from belay_upgrade.protection import Protection, forget_missing
 from belay_upgrade.rehearsal.changes import Change, apply
 from belay_upgrade.staging.stage import Stage
-from belay_upgrade.switch import fleet, parking
+from belay_upgrade.switch import fleet
 from belay_upgrade.switch.guard import guard_the_boot
 from belay_upgrade.switch.holds import Holds, report_of
 from belay_upgrade.switch.journal import Journal, Phase, Step, save_journal
@@ -41,11 +42,15 @@ class Steps:
     def reserve(self) -> Reserve:
         return Reserve(self.stage)
 
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.stage)
+
     def prepare(self) -> None:
         for snapshot in self._snapshots():
             snapshot.clear()
-        parking.park_new(self.stage)
-        for venv in parking.venvs(self.stage):
+        self.layout.park_new()
+        for venv in self.layout.venvs():
             Protection(self.stage.checkout, venv).switch_on()
         guard_the_boot(self.stage)
         self.reserve.set_aside()
@@ -108,14 +113,15 @@ class Steps:
         self._note(*carrying.switch_to(self.stage.carry))
 
     def switch_environment(self) -> None:
-        parking.swap_in(self.stage)
-        install_bytecode(self.stage.bytecode("new"), self.stage.checkout, self.stage.live_venv)
+        self.layout.swap_in()
+        install_bytecode(self.stage.bytecode("new"), self.stage.checkout, self.layout.venv_in_use())
 
     def edit_config(self) -> None:
         for profile in self.stage.install.profiles:
             config = ConfigEdit(profile.config_path)
             apply(self._changes(profile), config)
             config.save()
+        self.layout.require_settled()  # only now, since the config chooses the plugins
 
     def rekey_threads(self) -> None:
         assert self.stage.build
@@ -124,12 +130,12 @@ class Steps:
 
     def restore_environment(self) -> None:
         if self.journal.code_touched:
-            parking.swap_back(self.stage)
+            self.layout.swap_back()
 
     def restore_code(self) -> None:
         if not self.journal.code_touched:
             return
-        parking.swap_back(self.stage)  # `make_whole` may have undone it
+        self.layout.swap_back()  # `make_whole` may have undone it
         if self.reserve.is_restoring_code:
             self.reserve.restore_code()
         else:
@@ -140,7 +146,7 @@ class Steps:
                     raise
                 self.reserve.restore_code()
         with suppress(OSError):  # without bytecode the gateway only starts more slowly
-            install_bytecode(self.stage.bytecode("old"), self.stage.checkout, self.stage.live_venv)
+            install_bytecode(self.stage.bytecode("old"), self.stage.checkout, self.layout.venv_in_use())
 
     def restore_config(self) -> None:
         for snapshot in self._snapshots() if self.journal.code_touched else []:
@@ -192,7 +198,7 @@ class Steps:
             else:
                 new = {each.new_sha for each in carry.commits}
                 forget_missing(carry.checkout, lambda commit: commit.sha in new)
-            Protection(carry.checkout, self.stage.live_venv).switch_on()
+            Protection(carry.checkout, self.layout.venv_in_use()).switch_on()
         except (BadInput, NeedsOperator, OSError) as error:  # no reason to stop a sound gateway
             self._note(f"The commits were not recorded ({error}); run `hermes-belay protect`.")
 

@@ -11,6 +11,7 @@ import psutil
 from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Install, running_gateway
 from belay_upgrade.install.gateway import command_of
+from belay_upgrade.install.pm_records import PmRecords
 
 
 def other_hermes_processes(install: Install) -> list[int]:
@@ -19,12 +20,11 @@ def other_hermes_processes(install: Install) -> list[int]:
     A gateway's own helpers, such as MCP servers, end with it. Its Kanban workers do not.
     """
     gateways = _gateway_pids(install)
-    programs = install.python.parent.resolve()
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             command = command_of(process)
-            if command and process.pid not in gateways and _folder_of(command[0]) == programs:
+            if command and process.pid not in gateways and _runs_on(install, command):
                 is_helper = gateways & {parent.pid for parent in process.parents()}
                 if not is_helper or "HERMES_KANBAN_TASK" in process.environ():
                     found.append(process.pid)
@@ -68,6 +68,17 @@ def _is_a_unit(pid: int) -> bool:
 
 def _gateway_pids(install: Install) -> set[int]:
     return {gateway.pid for profile in install.profiles if (gateway := running_gateway(profile.home))}
+
+
+def _runs_on(install: Install, command: tuple[str, ...]) -> bool:
+    """Under `installs/` all checkouts share one Python, and the launcher's script names its checkout."""
+    if (folder := _folder_of(command[0])) is None:
+        return False
+    if folder == install.python.parent.resolve() or not install.checkout:
+        return folder == install.python.parent.resolve()
+    records = PmRecords(install.home.resolve(), install.checkout.resolve())
+    names_it = any(str(records.checkout) in word for word in command[1:])
+    return folder.is_relative_to(records.folder) or (folder.is_relative_to(records.store) and names_it)
 
 
 def _folder_of(program: str) -> Path | None:

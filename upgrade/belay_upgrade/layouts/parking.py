@@ -12,7 +12,6 @@ import sys
 from pathlib import Path
 
 from belay_upgrade.config import write_atomically
-from belay_upgrade.environment.relocate import copy_tree, point_at
 from belay_upgrade.errors import NeedsOperator
 from belay_upgrade.install.venv import python_of
 from belay_upgrade.staging.stage import Stage
@@ -21,37 +20,36 @@ _HERE = -100  # AT_FDCWD
 _EXCHANGE = 2  # RENAME_EXCHANGE, and macOS's RENAME_SWAP
 
 
-def park_new(stage: Stage) -> None:
-    """Makes the new environment whole before anything is stopped. It needs no network and no cache."""
-    assert stage.build
+def clear(stage: Stage) -> Path:
+    """Returns the folder in which the new venv and the new assets are to wait."""
     if (old := _places(stage)[0][1]).exists():
         raise NeedsOperator(f"{old} holds the environment from before an earlier cutover; move it away")
+    make_empty(stage)
+    (stage.parking / "old").mkdir()
+    return stage.parking / "new"
+
+
+def make_empty(stage: Stage) -> None:
     shutil.rmtree(stage.parking, ignore_errors=True)
     stage.parking.mkdir(parents=True)
     write_atomically(stage.parking.parent / ".gitignore", b"*\n", 0o644)  # a full disk must not empty it
-    (stage.parking / "old").mkdir()
-    venv = stage.parking / "new" / stage.live_venv.name
-    copy_tree(stage.venv, venv)
-    point_at(venv, stage.clone, stage.checkout)
-    for name in stage.build.assets:
-        copy_tree(stage.clone / name, stage.parking / "new" / name)
 
 
 def swap_in(stage: Stage) -> None:
     _swap_venvs(stage, "new")
     for live, old, new in _places(stage):
         if new.exists():
-            _move(live, old)
-            _move(new, live)
+            move(live, old)
+            move(new, live)
 
 
 def swap_back(stage: Stage) -> None:
     _swap_venvs(stage, "old")
     for live, old, new in _places(stage):
         if not new.exists():
-            _move(live, new)
+            move(live, new)
         if old.exists():
-            _move(old, live)
+            move(old, live)
 
 
 def is_swapped_in(stage: Stage) -> bool:
@@ -76,7 +74,7 @@ def _swap_venvs(stage: Stage, wanted: str) -> None:
     def tidy_up() -> None:
         for side, (came_from, goes_to) in places.items():
             if (note := live / f".belay-came-from-{side}").exists():
-                _move(came_from, goes_to)
+                move(came_from, goes_to)
                 note.unlink()
 
     tidy_up()
@@ -103,7 +101,7 @@ def _places(stage: Stage) -> list[tuple[Path, Path, Path]]:
     ]
 
 
-def _move(source: Path, target: Path) -> None:
+def move(source: Path, target: Path) -> None:
     if source.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         source.rename(target)
