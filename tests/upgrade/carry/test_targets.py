@@ -69,6 +69,13 @@ def test_a_release_with_its_version_in_a_tag_can_be_carried_to(make_install, ups
     assert install.stage("0.23.0").to_version == "0.23.0"
 
 
+def test_a_plan_says_what_would_stop_the_staging(install):
+    planned = belay("upgrade", "plan", "--to", "0.19.1", "--home", install.folder.parent)
+
+    assert "Staging will stop: found no Hermes environment" in " ".join(planned.out.split())
+    assert "Next: the same with" not in planned.out
+
+
 def test_commits_that_hermes_update_took_out_are_found(install):
     install.commit("Add a tool", {"tools/mine.py": "TOOL = 1\n"})
     own = install.head

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import threading
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -14,7 +15,9 @@ from belay_regression.sandbox import Bot
 from belay_upgrade.config import ConfigEdit, lookup, read_config
 from belay_upgrade.database import STATE_DB, message_mark, opened
 from belay_upgrade.demo.scratch_install import NEW, OLD
+from belay_upgrade.losses import Loss
 from belay_upgrade.protection import missing
+from belay_upgrade.rehearsal.profile import WAY_BACK
 from belay_upgrade.watch.idle import why_busy
 
 
@@ -219,3 +222,35 @@ def test_an_update_is_refused_after_a_cutover_and_a_retry_after_the_rollback_kee
     update = subprocess.run(world.sandbox.command("update"), env=world.env, capture_output=True, text=True)
     assert (update.returncode, "Not updated" in update.stderr) == (1, True)
     assert missing(world.checkout) == []
+
+
+@pytest.mark.slow
+def test_with_no_way_back_a_rollback_takes_the_old_database_and_says_so_first(world):
+    def with_losses(*losses):
+        stage = world.stage
+        stage.rehearsals["default"].losses[:] = losses
+        stage.choices = replace(stage.choices, accepted_losses=())
+        stage.save()
+
+    def restored():
+        return len(list(world.home.glob("state.db.before-rollback-*")))
+
+    chat, before = Chat(world.bot, Bot.mention), restored()
+    with_losses(Loss(WAY_BACK, "the old Hermes cannot read it"))
+    try:
+        assert "--accept-loss way-back" in world.upgrade("cutover", *BRISKLY).err
+        succeeded(world.look("continue", "--accept-loss", WAY_BACK), "staged")
+        world.sabotage("exit")
+        assert world.upgrade("cutover", *BRISKLY).json["state"] == "rolled_back"
+        assert restored() == before + 1
+        chat.go_on()
+
+        (world.home / "sabotage").unlink()
+        world.cutover()
+        assert "--restore-database" in world.status["next"]
+        assert "add --restore-database" in world.upgrade("rollback", "--yes").err
+        world.assert_runs(NEW)
+        world.rollback("--restore-database")
+        chat.go_on()
+    finally:
+        with_losses()

@@ -12,7 +12,7 @@ import pytest
 from tests.in_process import belay
 from tests.upgrade.journey import stand_in_pm
 from tests.upgrade.journey.test_services import Managers
-from tests.upgrade.journey.world import Chat, new_world, succeeded
+from tests.upgrade.journey.world import BRISKLY, Chat, assert_killed, new_world, succeeded
 from uv import find_uv_bin
 
 from belay_regression.sandbox import Bot
@@ -143,6 +143,22 @@ def test_a_plugin_that_gains_a_dependency_outdates_the_stage(moving):
     finally:
         needs.unlink()
     assert changes_in_live_venv(moving.stage) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("step", "program"), [("switch_code", "venv/bin/hermes"), ("edit_config", LAUNCHER)])
+def test_the_next_start_after_a_cut_brings_up_the_old_release(moving, step, program):
+    world = moving
+    world.start_by_hand()
+    assert_killed(world.upgrade("cutover", *BRISKLY, killed=(step, "after")))
+
+    command = ["sh", "-c", '"$@" >/dev/null 2>&1 &', "sh", world.checkout / program, "gateway", "run"]
+    subprocess.run(command, env=world.env, cwd=world.home, start_new_session=True, check=True)
+
+    world.assert_runs(OLD)
+    assert world.status["state"] == "rolled_back"
+    assert not [*world.home.rglob("_hermes_belay_repair*")]
+    world.stop_by_hand()
 
 
 def test_into_installs_and_on_to_a_new_python_and_all_the_way_back(moving, tmp_path_factory):

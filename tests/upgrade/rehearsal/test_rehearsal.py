@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from belay_regression.gate.twin import make_twin
 from belay_upgrade.config import ConfigEdit, read_config
 from belay_upgrade.config.secrets import MASK, masked
 from belay_upgrade.database import back_up, message_mark
@@ -99,6 +100,37 @@ def test_the_database_is_migrated_on_a_copy_that_does_not_stay(profile, old_herm
     assert trial == DatabaseTrial(1, no_way_back=None)
     assert (profile.home / "state.db").read_bytes() == before
     assert not (profile.home / "copy").exists()
+
+
+def with_a_migration(hermes, folder, statement):
+    """A release that leaves the database with one more change of its schema."""
+    source = (hermes.root / "hermes_state.py").read_text()
+    source += (
+        "\n_close = SessionDB.close\n"
+        f"SessionDB.close = lambda self: (self._conn and self._conn.execute({statement!r}), _close(self))\n"
+    )
+    return make_twin(hermes, folder, {"hermes_state.py": source.encode()}).python
+
+
+def test_a_database_that_the_old_release_cannot_go_on_with_is_found(profile, new_hermes, tmp_path_factory):
+    def why(old, new):
+        return rehearse_database(profile, old, new, profile.home / "copy").no_way_back
+
+    plain = new_hermes.python
+    run_snippet(
+        plain, "import hermes_state; result = bool(hermes_state.SessionDB())", hermes_home=profile.home
+    )
+    ledger, strict = (
+        with_a_migration(new_hermes, tmp_path_factory.mktemp("release"), statement)
+        for statement in (
+            "CREATE TABLE IF NOT EXISTS session_admissions (seq)",
+            "CREATE TRIGGER t BEFORE INSERT ON messages BEGIN SELECT RAISE(ABORT, 'too old'); END",
+        )
+    )
+
+    assert "session_admissions" in why(plain, ledger)
+    assert why(ledger, ledger) is None
+    assert "too old" in why(plain, strict)
 
 
 def test_threads_that_would_lose_their_history_stop_the_rehearsal(profile):

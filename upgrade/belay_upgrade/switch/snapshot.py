@@ -1,5 +1,6 @@
 """Saves and restores a profile's state around a cutover, but not `.env`, `auth.json`, cron or Kanban."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from belay_upgrade.install import Profile
 from belay_upgrade.rehearsal.changes import WRITTEN_BY_THE_GATEWAY, Change, apply, differences, take_back
 from belay_upgrade.services import Service
 from belay_upgrade.staging.stage import Stage
+from belay_upgrade.switch.skills import remove_added, skills_in
 from belay_upgrade.threads.routes import ROUTES_FILE
 
 _DEFINITION = "service-definition"
@@ -22,6 +24,7 @@ class Snapshot:
         self.database = self.folder / STATE_DB
         self._restoring = profile.home / f"{STATE_DB}.restoring"
         self._routes = self.folder / "sessions.json"
+        self._skills = self.folder / "skills.json"
         self._set_aside = f"{STATE_DB}.before-rollback-{stage.folder.name}"
 
     def clear(self) -> None:
@@ -39,6 +42,7 @@ class Snapshot:
     def take_files(self, service: Service | None) -> None:
         _copy(self.profile.config_path, self.config)
         _copy(self.profile.home / ROUTES_FILE, self._routes)
+        write_atomically(self._skills, json.dumps(skills_in(self.profile.home)).encode())
         if service and service.definition:
             _copy(service.definition, self.folder / _DEFINITION)
 
@@ -54,6 +58,10 @@ class Snapshot:
         config.save()
         kept = differences(original, config.data) if self.config.exists() else []
         return [change.name for change in kept if change.key[0] != WRITTEN_BY_THE_GATEWAY]
+
+    def restore_skills(self) -> None:
+        if self._skills.exists():
+            remove_added(self.profile.home, json.loads(self._skills.read_bytes()))
 
     def restore_definition(self, service: Service) -> None:
         saved = self.folder / _DEFINITION

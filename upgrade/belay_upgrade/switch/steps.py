@@ -152,6 +152,8 @@ class Steps:
         for snapshot in self._snapshots() if self.journal.code_touched else []:
             if kept := snapshot.restore_config(self._changes(snapshot.profile)):
                 self._note(f"Kept the later changes to {', '.join(kept)} in {snapshot.profile.config_path}.")
+            with suppress(OSError, ValueError):  # a skill too many is no reason to keep the bot down
+                snapshot.restore_skills()
 
     def restore_threads(self) -> None:
         assert self.stage.build
