@@ -47,7 +47,8 @@ def _distribution() -> importlib.metadata.Distribution:
 def _stamped(root: Path) -> str | None:
     """Newer checkouts have the version 0.0.0, and the installer writes the real one into a stamp."""
     stamp = root / "install-stamp.json"
-    return json.loads(stamp.read_bytes()).get("baseVersion") if stamp.is_file() else None
+    version = json.loads(stamp.read_bytes()).get("baseVersion") if stamp.is_file() else None
+    return None if version == "unknown" else version
 
 
 def _install_state() -> Path | None:

@@ -88,6 +88,8 @@ def test_the_layout_of_later_releases(home):
     (checkout / "install-stamp.json").write_text('{"baseVersion": "0.23.1"}')
 
     assert (*found(home), find_install(home).version) == (checkout, python, "0.23.1")
+    (checkout / "install-stamp.json").write_text('{"baseVersion": "unknown"}')  # Hermes found no tag
+    assert find_install(home).version == "0.0.0"
     assert "has no launcher" in refusal(home)
     assert "leave out --python" in refusal(home, "--python", state / "environments/1/venv/bin/python")
     (state / "source-completion-pending").touch()

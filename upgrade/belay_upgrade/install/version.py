@@ -40,7 +40,7 @@ def is_older(version: str, other: str) -> bool:
 
 def stamped_version(root: Path) -> str | None:
     stamped = read_record(root / STAMP).get("baseVersion")
-    return str(stamped) if stamped else None
+    return str(stamped) if stamped and stamped != "unknown" else None
 
 
 def tagged_version(git: Git, commit: str) -> str:
