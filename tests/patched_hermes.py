@@ -12,19 +12,23 @@ _LEFT_OUT = (".git", "tests", "__pycache__")
 
 
 def patched_hermes(stock, folder):
-    """The patched packages are copies; all the rest is linked to `stock`, which is left as it is."""
+    build = copied_hermes(stock, folder, _PATCHED_PACKAGES)
+    subprocess.run(["git", "init", "-q"], cwd=build.root, check=True)
+    for patch in read_series(series_dir()).patches:
+        subprocess.run(["git", "apply", "--whitespace=nowarn", patch.path], cwd=build.root, check=True)
+    shutil.rmtree(build.root / ".git")
+    return build
+
+
+def copied_hermes(stock, folder, copied):
+    """These packages and modules are copies; all the rest is linked to `stock`, which is left as it is."""
     source, venv, stock_venv = folder / "source", folder / "venv", stock.python.parent.parent
     source.mkdir(parents=True)
     for entry in stock.root.iterdir():
-        if entry.name in _PATCHED_PACKAGES:
-            shutil.copytree(entry, source / entry.name)
+        if entry.name in copied:
+            (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, source / entry.name)
         elif entry.name not in _LEFT_OUT:
             (source / entry.name).symlink_to(entry)
-    subprocess.run(["git", "init", "-q"], cwd=source, check=True)
-    for patch in read_series(series_dir()).patches:
-        subprocess.run(["git", "apply", "--whitespace=nowarn", patch.path], cwd=source, check=True)
-    shutil.rmtree(source / ".git")
-
     subprocess.run([stock.python, "-m", "venv", "--without-pip", venv], check=True)
     if (stock_venv / "locales").is_dir():
         (venv / "locales").symlink_to(stock_venv / "locales")

@@ -6,7 +6,7 @@ from ..policy.situation import SMALLEST_MANAGED_ALLOWANCE, Surface
 from ..policy.spend import calls_to_delegate
 from . import hermes, private
 from .events import Place, Subagent
-from .request import Grant
+from .request import Grant, remember
 from .runtime import Runtime
 from .turn import Turn
 
@@ -29,6 +29,7 @@ def settle_children(parent: Turn, *, were_refused: bool) -> None:
 
 
 def on_child_announced(runtime: Runtime, child: Subagent) -> None:
+    remember(runtime.parent_ids, child.child_session_id, child.parent_turn_id, _MOST_EXPECTED)
     if not (parent := runtime.turn_of(child.parent_turn_id)):
         return
     with parent.request.lock:
@@ -53,7 +54,7 @@ def parent_and_grant(runtime: Runtime, place: Place, agent: Any) -> tuple[Turn |
         return None, None
     if expected := runtime.expected_children.pop(place.session_id, None):
         return expected
-    parent_id = private.parent_turn_id(agent)
+    parent_id = runtime.parent_ids.get(place.session_id) or private.parent_turn_id(agent)
     for parent in (*list(runtime.delegating), *runtime.running_turns()):
         if parent.id == parent_id:
             with parent.request.lock:

@@ -111,6 +111,7 @@ def _may_speak(runtime: Runtime, request: LiveRequest) -> bool:
 
 def on_message(runtime: Runtime, message: InboundMessage) -> None:
     event, runner = message.event, message.gateway
+    private.confirm_gateway(runner)
     command, source = event.get_command(), event.source
     if not (session_key := private.session_key(runner, source)) or not private.is_authorised(runner, source):
         return

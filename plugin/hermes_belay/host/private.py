@@ -1,7 +1,8 @@
 """Every name that we use and Hermes does not offer to plugins.
 
 Each belongs to a capability. If a release drops the name, its function gives a fallback value, the log says
-so once, and `doctor` reports it.
+so once, and `doctor` fails. Some are optional here, since older releases lack them. So every name is also
+listed in `belay_upgrade.survey.needs`, and a later release that lacks one cannot be staged.
 """
 
 import asyncio
@@ -195,6 +196,13 @@ def gateway() -> Any:
     is_imported = module is not None and not getattr(module.__spec__, "_initializing", False)
     runner = module._gateway_runner_ref() if module and is_imported else None
     return runner if runner and "_draining" in vars(runner) else None
+
+
+@_capability("gateway", None)
+def confirm_gateway(runner: Any) -> None:
+    """A hook has been given this runner, so if `gateway` finds none, that is no proof that there is none."""
+    if gateway() is not runner:
+        raise LookupError(f"gateway.run does not lead to the running {type(runner).__module__}")
 
 
 @_capability("early_stop", False)

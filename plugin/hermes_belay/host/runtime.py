@@ -79,6 +79,8 @@ class Runtime:
         self.turns: dict[str, Turn] = {}
         self.expected_children: dict[str, tuple[Turn, Grant]] = {}
         """By the child's session id, from its announcement to its first step: its parent and its grant."""
+        self.parent_ids: OrderedDict[str, str] = OrderedDict()
+        """By the child's session id, also if its parent's turn had ended when it was announced."""
         self.delegating: deque[Turn] = deque(maxlen=_DELEGATING)
         """Turns that asked for subagents. One may end while its child is starting."""
         self.last_turns: OrderedDict[str, Turn] = OrderedDict()

@@ -9,7 +9,7 @@ import pytest
 
 from belay_upgrade.install import Profile
 from belay_upgrade.watch.health import why_unhealthy
-from belay_upgrade.watch.idle import open_turns
+from belay_upgrade.watch.idle import open_turns, why_busy
 from belay_upgrade.watch.log import Line
 
 BOOT = "Starting Hermes Gateway..."
@@ -68,6 +68,26 @@ def test_a_clock_that_was_set_forward_since_the_start(tmp_path, lock):
     assert ailment_with(tmp_path, at=started + timedelta(seconds=5)) is None
 
 
+@pytest.mark.parametrize(
+    ("config", "env", "silent_seconds", "is_busy"),
+    [
+        ("", "", 1500, True),
+        ("", "", 2000, False),
+        ("", "HERMES_AGENT_TIMEOUT=3600", 2000, True),
+        ("agent: {gateway_timeout: 1000}", "HERMES_AGENT_TIMEOUT=3600", 2000, False),
+        ("agent: {gateway_timeout: 0}", "", 90_000, True),
+        ("agent: {gateway_timeout: soon}", "", 1500, True),
+    ],
+)
+def test_a_silent_turn_is_open_while_hermes_lets_it_run(tmp_path, lock, config, env, silent_seconds, is_busy):
+    (tmp_path / "config.yaml").write_text(config)
+    (tmp_path / ".env").write_text(env)
+    ailment_with(tmp_path, log=[BOOT, "inbound message: platform=slack"])
+    os.utime(tmp_path / "logs/agent.log", (NOW.timestamp() - silent_seconds,) * 2)
+
+    assert bool(why_busy(Profile("default", tmp_path))) == is_busy
+
+
 IN, OUT = ("", "inbound message: platform=slack"), ("", "response ready: platform=slack")
 CHAT, CRON = (("a", f"conversation turn: session=a model=m platform={name}") for name in ("slack", "cron"))
 ENDED = ("a", "Turn ended: reason=text_response session=a")
@@ -86,8 +106,9 @@ COMPRESSED = [("a", "context compression started"), ("b", "context compression d
         ([CRON, IN, OUT], 10, 1),
         ([CRON, *COMPRESSED], 10, 1),
         ([CRON, *COMPRESSED, ("b", "Turn ended: reason=text_response session=b")], 10, 0),
-        ([IN, CHAT], 1000, 0),
+        ([IN, CHAT], 1000, 1),
+        ([IN, CHAT], 2000, 0),
     ],
 )
 def test_turns_in_progress_by_the_log(log, silent_seconds, turns):
-    assert open_turns([Line("2026-01-01 10:00:00", *line) for line in log], silent_seconds) == turns
+    assert open_turns([Line("2026-01-01 10:00:00", *line) for line in log], silent_seconds, 1800) == turns

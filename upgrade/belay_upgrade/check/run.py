@@ -33,7 +33,7 @@ from belay_upgrade.progress import Progress
 from belay_upgrade.records import save_record
 from belay_upgrade.rehearsal.profile import config_digest
 from belay_upgrade.staging.stage import Choices, Stage
-from belay_upgrade.staging.steps import continue_staging, require_nothing_lost
+from belay_upgrade.staging.steps import continue_staging
 from belay_upgrade.staging.verdict import other_plugins, plugin_code, plugin_under_test, scenarios_digest
 from belay_upgrade.switch.preflight import require_fresh
 from belay_upgrade.upgrades import Upgrades
@@ -182,11 +182,13 @@ class _Check:
             stage = operations.stage(self._install, request, choices, self._progress, for_a_check=True)
         if stage.carry.conflict:
             return State.CONFLICT, sentences.conflict(stage.carry)
-        require_nothing_lost(stage)
         verdict = gating.gate_stage(self._install, self._progress, reuse_pass=True)
         if not verdict.passed:
             return State.GATE_FAILED, sentences.gate_failed(stage.carry, verdict)
-        require_fresh(Upgrades(self._home).require_pending())
+        stage = Upgrades(self._home).require_pending()
+        if stage.unaccepted_losses:
+            return State.BLOCKED, sentences.loss(stage)
+        require_fresh(stage)
         return State.READY, sentences.ready(stage.carry)
 
     def _news(self, state: State, sentence: str, release: Release, inputs: str = "") -> Result:

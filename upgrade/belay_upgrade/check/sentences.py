@@ -5,6 +5,7 @@ from collections import Counter
 from belay_regression.gate import Verdict
 from belay_upgrade.carry import Carry, Status, short
 from belay_upgrade.carry.checkout import some
+from belay_upgrade.staging.stage import Stage
 
 _SUBJECT_CHARACTERS = 60
 
@@ -29,6 +30,14 @@ def conflict(carry: Carry) -> str:
     return (
         f"Hermes {carry.to_version} is out, but commit {short(commit.sha)} ({subject}) conflicts with it; "
         "`hermes-belay upgrade run` shows where, and goes on once you have resolved it."
+    )
+
+
+def loss(stage: Stage) -> str:
+    first, more = stage.losses[0], len(stage.losses) - 1
+    return (
+        f"Hermes {stage.carry.to_version} passed the gate, but needs you to accept a loss "
+        f"({first.name}: {first.why}){f' and {more} more' * bool(more)}; see `hermes-belay upgrade status`."
     )
 
 

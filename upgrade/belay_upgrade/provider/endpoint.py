@@ -41,7 +41,8 @@ try:
     found = resolve_runtime_provider()
     names = ("provider", "base_url", "api_mode", "api_key", "model")
     result = {name: str(found.get(name) or "") for name in names}
-    result["url_variable"] = getattr(PROVIDER_REGISTRY.get(result["provider"]), "base_url_env_var", "")
+    listed = PROVIDER_REGISTRY.get(result["provider"])
+    result["url_variable"] = listed.base_url_env_var if listed else ""
 except Exception as error:
     result = {"error": type(error).__name__}
 """

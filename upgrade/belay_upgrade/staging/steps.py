@@ -25,6 +25,7 @@ from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal import rehearse
 from belay_upgrade.rehearsal.profile import config_digest
 from belay_upgrade.staging.stage import Build, Choices, Run, Stage
+from belay_upgrade.survey import require_names
 from belay_upgrade.threads import Scheme, find_teams, scheme_of
 
 _CLONE_BYTES = 500 * MEGABYTE
@@ -124,6 +125,7 @@ def _write_diffs(stage: Stage) -> None:
 
 def _rehearse(stage: Stage, progress: Progress) -> None:
     assert stage.build
+    require_names(stage.install, stage.python, stage.carry.to_version)
     rehearsals = {}
     for profile in stage.install.profiles:
         progress(f"Rehearsing the migration on a copy of profile {profile.name}")

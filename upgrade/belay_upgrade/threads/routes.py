@@ -1,6 +1,7 @@
 """Reads and re-keys a home's routes. Hermes keeps them in a JSON file and in rows that outrank it."""
 
 import json
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,23 +16,32 @@ from belay_upgrade.threads.teams import find_teams
 ROUTES_FILE = "sessions/sessions.json"
 _TABLE = "gateway_routing"
 _CHANNELS_NAMED = 10
-# Forks and backports make version numbers a poor guide, so Hermes is asked.
+# Forks and backports make version numbers a poor guide, so Hermes is watched as it stores a thread's route.
 _PROBE = """
-from gateway.session import SessionSource, build_session_key
-from hermes_state import SessionDB
-source = SessionSource.from_dict(
-    {"platform": "slack", "chat_type": "group", "chat_id": "C1", "scope_id": "T1", "guild_id": "T1"}
-)
-result = {
-    "team_in_key": "T1" in build_session_key(source).split(":"),
-    "team_in_origin": hasattr(source, "scope_id"),
-    "in_database": hasattr(SessionDB, "load_gateway_routing_entries"),
-}
+import os, pathlib
+from gateway.config import GatewayConfig
+from gateway.session import SessionSource, SessionStore
+thread = {"platform": "slack", "chat_type": "group", "chat_id": "C1", "thread_id": "1.2"}
+source = SessionSource.from_dict(thread | {"scope_id": "T1", "guild_id": "T1"})
+store = SessionStore(pathlib.Path(os.environ["HERMES_HOME"], "sessions"), GatewayConfig())
+result = store.get_or_create_session(source).session_key
 """
+_KEYS = {"agent:main:slack:group:C1:1.2": False, "agent:main:slack:group:T1:C1:1.2": True}
 
 
 def scheme_of(python: Path) -> Scheme:
-    return Scheme(**run_snippet(python, _PROBE))
+    with tempfile.TemporaryDirectory(prefix="belay-") as folder:
+        home = Path(folder).resolve()
+        (home / ".env").touch()
+        key = run_snippet(python, _PROBE, hermes_home=home)
+        origin, in_database = read_routes(home).get(key, {}).get("origin"), key in _from_database(home)
+    if key not in _KEYS or not origin:
+        how = f"under the key {key}" if origin else f"in neither {ROUTES_FILE} nor {_TABLE} of {STATE_DB}"
+        raise NeedsOperator(
+            f"the Hermes of {python} keeps a Slack thread's route {how}, so hermes-belay cannot keep its "
+            "history; update hermes-belay, or stage an earlier release"
+        )
+    return Scheme(_KEYS[key], "scope_id" in origin, in_database)
 
 
 def plan_rekeying(profile: Profile, scheme: Scheme, teams: Teams) -> Rekeyed:

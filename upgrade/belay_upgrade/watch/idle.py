@@ -1,18 +1,21 @@
 """Tells whether a gateway is in the middle of a turn. 0.17.0 reports no active agent even then."""
 
+import math
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
+from belay_upgrade.config import lookup, read_env, read_profile_config
 from belay_upgrade.database import STATE_DB, opened
+from belay_upgrade.errors import BadInput
 from belay_upgrade.install import Profile, running_gateway
 from belay_upgrade.threads.routes import read_routes
 from belay_upgrade.watch.health import logs_activity, state_of
 from belay_upgrade.watch.log import Line, last_written, since_boot
 
-# Some failures end a turn without a line in the log. This outlasts Hermes's longest foreground command.
-ABANDONED_AFTER_SECONDS = 900
+_HERMES_TIMEOUT_SECONDS = 1800
 # The answer is posted, and the next phase begins, a moment after the turn has ended.
 SETTLE_SECONDS = 2
 
@@ -33,7 +36,9 @@ def why_busy(profile: Profile) -> str | None:
     if not logs_activity(profile):
         turns = turns or len(_unanswered_sessions(profile, gateway.started_at))
     elif not turns:
-        turns = open_turns(since_boot(profile.home), time.time() - last_written(profile.home))
+        turns = open_turns(
+            since_boot(profile.home), time.time() - last_written(profile.home), _longest_silence(profile)
+        )
     return f"has {turns} turn{'s' * (turns > 1)} in progress" if turns else None
 
 
@@ -57,7 +62,7 @@ def busy_threads(profile: Profile) -> list[str]:
     return sorted(names)
 
 
-def open_turns(lines: Sequence[Line], silent_seconds: float) -> int:
+def open_turns(lines: Sequence[Line], silent_seconds: float, longest_silence: float) -> int:
     """Counts the open turns in a log whose last line was written `silent_seconds` ago."""
     turns = _Turns()
     for line in lines:
@@ -66,9 +71,18 @@ def open_turns(lines: Sequence[Line], silent_seconds: float) -> int:
     def within(seconds: float, moment: datetime | None) -> bool:
         return moment is not None and (lines[-1].time - moment).total_seconds() + silent_seconds < seconds
 
-    running = sum(within(ABANDONED_AFTER_SECONDS, moment) for moment in turns.last_active.values())
-    received = sum(within(ABANDONED_AFTER_SECONDS, moment) for moment in turns.unhandled)
+    running = sum(within(longest_silence, moment) for moment in turns.last_active.values())
+    received = sum(within(longest_silence, moment) for moment in turns.unhandled)
     return max(running, received, int(within(SETTLE_SECONDS, turns.last_end)))
+
+
+def _longest_silence(profile: Profile) -> float:
+    """Some failures end a turn without a trace, so one is open only while Hermes would let it be silent."""
+    with suppress(BadInput, TypeError, ValueError):  # Hermes takes its default then
+        in_env = read_env(profile.home / ".env").get("HERMES_AGENT_TIMEOUT", _HERMES_TIMEOUT_SECONDS)
+        seconds = float(lookup(read_profile_config(profile.home), "agent.gateway_timeout", in_env))
+        return seconds if seconds > 0 else math.inf
+    return _HERMES_TIMEOUT_SECONDS
 
 
 class _Turns:
@@ -127,5 +141,5 @@ def _unanswered_sessions(profile: Profile, started_at: float) -> list[str]:
     """
     now = time.time()
     with opened(profile.home / STATE_DB) as database:
-        since = max(started_at, now - ABANDONED_AFTER_SECONDS)
+        since = max(started_at, now - _longest_silence(profile))
         return [session for (session,) in database.execute(query, [since, now - SETTLE_SECONDS])]

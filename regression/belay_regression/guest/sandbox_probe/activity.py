@@ -31,11 +31,11 @@ def answer_questions(port: int) -> None:
 
 
 def _answer() -> dict[str, Any]:
-    runner = getattr(sys.modules.get("gateway.run"), "_gateway_runner_ref", lambda: None)()
-    loop = getattr(runner, "_gateway_loop", None)
-    if loop is None:
-        return {"ready": False}
+    """A missing name is reported, though a gateway that is still starting may yet get it."""
     try:
+        runner = sys.modules["gateway.run"]._gateway_runner_ref()
+        if (loop := runner and runner._gateway_loop) is None:
+            return {"ready": False}
         return asyncio.run_coroutine_threadsafe(_activity(runner), loop).result(timeout=10)
     except Exception as error:
         return {"ready": False, "problem": repr(error)}
@@ -49,7 +49,7 @@ async def _activity(runner: Any) -> dict[str, Any]:
         sessions |= {*adapter._active_sessions, *adapter._pending_messages}
     tasks = [" ".join(_awaited_by(task.get_coro())) for task in asyncio.all_tasks()]
     return {
-        "ready": runner._running and not getattr(runner, "_startup_restore_in_progress", False),
+        "ready": runner._running and not runner._startup_restore_in_progress,
         "sessions": sorted(sessions),
         "unregistered": [
             key for key, agent in agents.items() if workers.get(key) and not hasattr(agent, "interrupt")
@@ -87,7 +87,8 @@ def _sessions_in_worker_threads() -> dict[str, bool]:
 def _session_of(worker: FrameType) -> str | None:
     names = worker.f_locals
     context = getattr(names.get("self"), "_ctx", None)  # From 0.19.1 the worker is a method.
-    return getattr(context, "session_key", names.get("session_key"))
+    key: str | None = context.session_key if context else names["session_key"]
+    return key
 
 
 def _awaited_by(coroutine: object) -> Iterator[str]:

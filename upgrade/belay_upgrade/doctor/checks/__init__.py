@@ -16,6 +16,7 @@ from belay_upgrade.doctor.checks import (
 
 OF_THE_INSTALL = (
     checkout.tried_version,
+    checkout.hermes_names,
     checkout.carried_commits,
     checkout.deployed_commit,
     releases.upgrade_check,

@@ -5,6 +5,7 @@ from belay_upgrade.doctor.finding import Finding, Passed, Results, Severity
 from belay_upgrade.doctor.subject import Hermes
 from belay_upgrade.errors import BadInput
 from belay_upgrade.protection import Protection, missing
+from belay_upgrade.survey import described, has_plugin, missing_names
 from belay_upgrade.upgrades import drift
 
 _NAMED = 5
@@ -19,6 +20,20 @@ def tried_version(hermes: Hermes) -> Results:
         yield Finding(
             "untried-version", Severity.WARNING, message, why, "Run `hermes-belay gate --only plugin`."
         )
+
+
+def hermes_names(hermes: Hermes) -> Results:
+    install = hermes.install
+    if lacking := missing_names(install.python, with_plugin=has_plugin(install)):
+        yield Finding(
+            "missing-names",
+            Severity.ERROR,
+            f"Hermes {install.version} lacks what hermes-belay relies on: {described(lacking, _NAMED * 4)}.",
+            "What depends on each would fail, or quietly go wrong.",
+            "Update hermes-belay, or use a Hermes version that it supports.",
+        )
+    else:
+        yield Passed("missing-names", "Hermes has every name that hermes-belay relies on.")
 
 
 def carried_commits(hermes: Hermes) -> Results:

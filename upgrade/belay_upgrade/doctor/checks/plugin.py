@@ -106,7 +106,7 @@ def capabilities(bot: CheckedProfile) -> Results:
         if why_not is not None:
             yield Finding(
                 "probes",
-                Severity.WARNING,
+                Severity.ERROR,
                 f"Capability {name} is missing in Hermes {bot.loaded.hermes_version}: {why_not}",
                 "The plugin does without the feature that needs it; docs/architecture.md says which.",
                 "Update hermes-belay, or use a Hermes version that it supports.",
