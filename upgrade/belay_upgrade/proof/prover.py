@@ -188,7 +188,8 @@ def _remembered(record: Path) -> ProofResult | None:
 
 
 def _agrees(earlier: ProofResult, known: Mapping[Build, Play]) -> bool:
-    return all(play.passed == known[play.build].passed for play in earlier.plays if play.build in known)
+    pairs = [(play, known[play.build]) for play in earlier.plays if play.build in known]
+    return all((then.passed, then.unreached) == (now.passed, now.unreached) for then, now in pairs)
 
 
 def _as_play(build: Build, outcomes: Mapping[str, Outcome], selection: Selection) -> Play:
