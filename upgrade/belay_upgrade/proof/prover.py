@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import tempfile
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,6 +24,8 @@ from belay_upgrade.carry.clone import open_clone
 from belay_upgrade.errors import BadInput
 from belay_upgrade.gate_plans import staged_plan
 from belay_upgrade.git import Git, encode, for_system, short
+from belay_upgrade.layouts import layout_of
+from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.progress import Progress
 from belay_upgrade.proof.shortcuts import asks_for_the_release, revived_setting, shortcut_in
 from belay_upgrade.proof.table import Build, Failure, Play, ProofResult, Table
@@ -168,6 +171,13 @@ class Prover:
 
 @contextmanager
 def proving(stage: Stage, progress: Progress, plan: GatePlan | None = None) -> Iterator[Prover]:
+    """Staging builds no environment while a conflict is open, so this does, for the time being."""
+    if stage.carry.conflict and not stage.python.exists():
+        try:
+            layout_of(stage).build(progress)
+        except (ProgramFailed, tomllib.TOMLDecodeError) as failure:
+            progress(f"The environment does not build while the conflict is open ({failure})")
+            shutil.rmtree(stage.venv, ignore_errors=True)
     with ExitStack() as cleanup:
         yield Prover(stage, plan or staged_plan(stage), progress, cleanup)
 
@@ -188,8 +198,10 @@ def _remembered(record: Path) -> ProofResult | None:
 
 
 def _agrees(earlier: ProofResult, known: Mapping[Build, Play]) -> bool:
-    pairs = [(play, known[play.build]) for play in earlier.plays if play.build in known]
-    return all((then.passed, then.unreached) == (now.passed, now.unreached) for then, now in pairs)
+    def course(play: Play) -> tuple[str, ...] | None:
+        return play.unreached if play.passed else None
+
+    return all(course(play) == course(known[play.build]) for play in earlier.plays if play.build in known)
 
 
 def _as_play(build: Build, outcomes: Mapping[str, Outcome], selection: Selection) -> Play:
