@@ -49,7 +49,7 @@ def test_each_verb_has_an_example_and_the_common_options(name):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_on_a_page_exist(page):
-    for line in re.findall(r"(?:^|`)hermes-belay ([a-z][^`#|&>\n]*)", page.read_text(), re.M):
+    for line in re.findall(r"(?:^|^\$ |`)hermes-belay ([a-z][^`#|&>\n]*)", page.read_text(), re.M):
         words = shlex.split(line.rstrip("\\"))
         named = [name for name in VERBS if words[:2] in (name.split(), name.split()[:1]) or words[0] == name]
         assert named, line
