@@ -1,5 +1,6 @@
 """A verdict on the terminal."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -34,8 +35,9 @@ def next_step(verdict: "Verdict", *, staged: bool) -> str:
 
 
 def waiver_example(verdict: "Verdict") -> str:
-    commit = next((f"commit/{each.sha}" for each in verdict.commits if each.blocking), "NAME")
-    return f"`--waive {commit}=REASON`"
+    commits = [f"commit/{each.sha}" for each in verdict.commits if each.blocking]
+    name = next(iter([*commits, *(result.name for result in verdict.blocking)]), "NAME")
+    return f"`--waive {shlex.quote(f'{name}=REASON')}`"
 
 
 def show(verdict: "Verdict", *, verbose: bool = False) -> None:
@@ -70,7 +72,7 @@ def _show_failures(verdict: "Verdict") -> None:
 
     for result in verdict.blocking[:_MOST_DETAILS]:
         output.say(f"===== {result.name} =====", "bold red")
-        output.say(result.scenario.summary)
+        output.say(f"Expected: {result.scenario.summary}")
         output.say(result.candidate.detail)
         for line in suspects(result):
             output.say(line, "yellow")

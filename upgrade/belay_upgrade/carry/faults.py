@@ -88,7 +88,7 @@ def _reasoning_only_turns(git: Git, commit: str, home: Path) -> Iterator[Problem
         + (
             f"This bot uses {'; '.join(used)}: those turns will not change."
             if used
-            else "No config.yaml names one."
+            else "No profile of yours names one of them."
         ),
     )
 

@@ -1,9 +1,16 @@
 """The end of the shared gateway. It runs after all other scenarios, which saves a boot."""
 
+import re
+
 import psutil
 
 from belay_regression.sandbox import Bot
 from belay_regression.sandbox.gateway import CONSOLE_LOG
+
+# Slack echoes the gateway's own goodbye. On a busy machine, its library answers that on a closing socket.
+_LATE_ACKNOWLEDGEMENT = re.compile(
+    r"Traceback .*\n.* in run_message_listeners\n(?:  .*\n)+\S+ Cannot write to closing transport"
+)
 
 
 def test_shutdown_is_clean(bot: Bot) -> None:
@@ -13,7 +20,8 @@ def test_shutdown_is_clean(bot: Bot) -> None:
 
     assert bot.stop() in (0, 1)
 
-    assert "Traceback" not in bot.home.read(CONSOLE_LOG).removeprefix(earlier_output)
+    output = bot.home.read(CONSOLE_LOG).removeprefix(earlier_output)
+    assert "Traceback" not in _LATE_ACKNOWLEDGEMENT.sub("", output)
     assert (bot.home.path / ".clean_shutdown").exists()
     assert not (bot.home.path / "gateway.pid").exists()
     bot.wait_until(lambda: not any(map(_is_mcp_server, servers)), "the MCP server to end")
