@@ -4,7 +4,6 @@ from belay_regression.gate.plan import CarriedTests, GatePlan, OtherProfile, Tra
 from belay_regression.gate.runner import list_scenarios, run_gate
 from belay_regression.gate.verdict import (
     Cause,
-    Change,
     Evidence,
     Finding,
     Outcome,
@@ -19,7 +18,6 @@ from belay_regression.gate.verdict import (
 __all__ = [
     "CarriedTests",
     "Cause",
-    "Change",
     "Evidence",
     "Finding",
     "GatePlan",

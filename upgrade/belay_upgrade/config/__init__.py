@@ -3,7 +3,6 @@
 from belay_upgrade.config.editor import ConfigEdit
 from belay_upgrade.config.files import write_atomically
 from belay_upgrade.config.reading import (
-    expand_variables,
     lookup,
     merged,
     read_config,
@@ -13,7 +12,6 @@ from belay_upgrade.config.reading import (
 
 __all__ = [
     "ConfigEdit",
-    "expand_variables",
     "lookup",
     "merged",
     "read_config",

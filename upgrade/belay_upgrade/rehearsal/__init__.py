@@ -1,7 +1,5 @@
 """Tries the new Hermes on copies of each profile, to learn what the cutover has to change."""
 
-from belay_upgrade.rehearsal.changes import Change
-from belay_upgrade.rehearsal.defaults import ChangedDefault
 from belay_upgrade.rehearsal.profile import Rehearsal, rehearse
 
-__all__ = ["Change", "ChangedDefault", "Rehearsal", "rehearse"]
+__all__ = ["Rehearsal", "rehearse"]

@@ -9,9 +9,7 @@ from pydantic import Field
 from belay_upgrade.install import Install, Profile
 from belay_upgrade.services.base import Manager
 from belay_upgrade.services.commands import Commands
-from belay_upgrade.services.launchd import Launchd
 from belay_upgrade.services.process import PlainProcess
-from belay_upgrade.services.systemd import Systemd
 from hermes_belay.discovery import subclasses_in
 
 _MANAGERS = sorted(subclasses_in(__name__, Manager), key=lambda manager: manager.rank)
@@ -33,10 +31,9 @@ def find_service(install: Install, profile: Profile, kind: str | None = None) ->
 __all__ = [
     "KINDS",
     "Commands",
-    "Launchd",
+    "Manager",
     "PlainProcess",
     "Service",
     "StoredService",
-    "Systemd",
     "find_service",
 ]

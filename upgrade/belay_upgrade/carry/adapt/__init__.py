@@ -1,5 +1,5 @@
 """Goes on where git's merge stops. What it cannot place beyond doubt stays a conflict."""
 
-from belay_upgrade.carry.adapt.merge import Adaptation, adapt
+from belay_upgrade.carry.adapt.merge import adapt
 
-__all__ = ["Adaptation", "adapt"]
+__all__ = ["adapt"]
