@@ -53,7 +53,7 @@ def main() -> None:
             by_git = "clean" if rebases(scratch, install, old, new) else "conflict"
             began = time.monotonic()
             (ours,) = carry.plan(
-                install.folder, Path(folder), carry.Request(new, base=old), lambda _: None
+                install.folder, Path(folder), carry.Request(new, base=old, known_fixes=False), lambda _: None
             ).commits
             print(f"{sha}: git {by_git}, belay {ours.status} in {time.monotonic() - began:.0f} s", flush=True)
             counts.update([f"git {by_git}", f"belay {ours.status}"])

@@ -10,7 +10,14 @@ from belay_cli.output import print_table, say
 if TYPE_CHECKING:
     from belay_upgrade.carry import CarriedCommit, Carry, Collision
 
-_STYLES = {"kept": "green", "resolved": "green", "adapted": "yellow", "dropped": "yellow", "conflict": "red"}
+_STYLES = {
+    "kept": "green",
+    "resolved": "green",
+    "adapted": "yellow",
+    "proposed": "yellow",
+    "dropped": "yellow",
+    "conflict": "red",
+}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _SIDE_LINES = 200
 _MOST_COLLISIONS = 8
@@ -37,17 +44,22 @@ def show(carry: "Carry") -> None:
         say("Production is untouched. Edit the files above in this ordinary git work tree:")
         say(f"  cd {shlex.quote(str(carry.clone))}")
         say("Then run `hermes-belay upgrade continue`.")
-        say(f"To go on without the commit: `hermes-belay upgrade continue --drop {carry.conflict.sha[:10]}`.")
 
 
 def show_adapted(carry: "Carry") -> None:
     for commit in carry.adapted:
-        say()
-        say(f"Adapted {commit.sha[:10]} {commit.subject}", "bold")
-        for step in commit.how:
-            say(f"  {step}")
-        for line in _lines(commit.diff):
-            say(line, _DIFF_STYLES.get(line[:1], ""))
+        show_diff(commit)
+
+
+def show_diff(commit: "CarriedCommit") -> None:
+    say()
+    say(f"{commit.label} {commit.sha[:10]} {commit.subject}", "bold")
+    for step in commit.how:
+        say(f"  {step}")
+    for warning in commit.warnings:
+        say(f"  warning: {warning}", "yellow")
+    for line in _lines(commit.diff):
+        say(line, _DIFF_STYLES.get(line[:1], ""))
 
 
 def show_range_diff(carry: "Carry") -> None:

@@ -20,7 +20,11 @@ _PIPE_WIDTH = 200
 
 
 def printable(value: object) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], redacted(str(value)))
+    return _escaped(redacted(str(value)))
+
+
+def _escaped(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def counted(count: int, noun: str) -> str:
@@ -35,6 +39,11 @@ def say(message: str = "", style: str = "") -> None:
 def progress(message: str) -> None:
     """Prints a line about work under way on stderr."""
     Console(stderr=True).print(Text(printable(message)), soft_wrap=True)
+
+
+def show_code(line: str) -> None:
+    """Prints a model's code on stderr with nothing hidden, since whoever is to run it must see all of it."""
+    Console(stderr=True).print(Text(_escaped(line)), soft_wrap=True)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -30,8 +30,15 @@ Drop = Annotated[
     list[str] | None, in_panel("--drop", _CARRY, "Go on without this commit. Repeatable.", "SHA")
 ]
 AcceptAdapted = Annotated[
-    bool, in_panel("--accept-adapted", _CARRY, "Accept the commits that were moved or re-anchored.")
+    bool, in_panel("--accept-adapted", _CARRY, "Accept the commits that are adapted or proposed.")
 ]
+Assist = Annotated[
+    bool, in_panel("--assist", _CARRY, "Send code to the bot's model, to port conflicts and prove commits.")
+]
+AssistCalls = Annotated[
+    int, in_panel("--assist-calls", _CARRY, "The most model calls for one commit.", "N", 1)
+]
+CALLS_A_COMMIT = 60
 
 AcceptDefaults = Annotated[
     list[str] | None,

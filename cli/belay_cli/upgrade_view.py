@@ -10,7 +10,8 @@ from typing import Any
 from belay_cli import carry_view, gate_view
 from belay_cli.output import print_table, say
 from belay_regression.gate.verdict import Finding, Verdict, findings_in
-from belay_upgrade.carry import CarriedCommit, short
+from belay_upgrade.assist.efforts import load_efforts
+from belay_upgrade.carry import CarriedCommit, Status, short
 from belay_upgrade.errors import NeedsOperator, cause_and_way_out
 from belay_upgrade.staging.commits import findings_of
 from belay_upgrade.staging.review import brief, left_stashes, review
@@ -35,9 +36,19 @@ def report_stage(
         "notes": [*carry.notes, *(stage.build.notes if stage.build else []), *left_stashes(stage.checkout)],
         "profiles": {name: asdict(rehearsal) for name, rehearsal in rehearsals.items()},
         "losses": [asdict(loss) for loss in stage.losses],
+        "assist": asdict(efforts := load_efforts(stage.folder))["commits"],
     }
     if verbose and not as_json:
         _show_everything(stage)
+    if carry.conflict and carry.conflict.sha in efforts.superseded:
+        left = (each for each in carry.commits if each.status in (Status.CONFLICT, Status.PENDING))
+        needless = [short(each.sha) for each in left if each.sha in efforts.superseded]
+        raise NeedsOperator(
+            f"{short(carry.conflict.sha)} ({carry.conflict.subject}) conflicts, and a scenario shows that "
+            f"{carry.to_version} does its job without it; run `hermes-belay upgrade continue "
+            f"{' '.join(f'--drop {sha}' for sha in needless)}`, or resolve it in {carry.clone}",
+            document,
+        )
     if carry.conflict:
         if not (as_json or verbose):
             _show_conflict(stage, carry.conflict)

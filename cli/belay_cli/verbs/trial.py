@@ -127,17 +127,12 @@ def _report(subject: "Subject", played: Sequence["Run"], folder: Path, *, as_jso
 
 
 def _describe(plan: "TrialPlan") -> list[str]:
-    from belay_upgrade.provider.cost import Tokens, dollars
-    from belay_upgrade.provider.forwarder import TOKENS_A_CALL
+    from belay_upgrade.provider.forwarder import describe_cap
 
-    most = Tokens(plan.max_calls * TOKENS_A_CALL.input, plan.max_calls * TOKENS_A_CALL.output)
-    amount = dollars([most], plan.price)
-    cost = "Its price is unknown." if amount is None else f"That is at most about ${amount:,.2f}."
     return [
         f"This plays {output.counted(len(plan.tasks), 'task')} against {plan.endpoint.model} at "
         f"{plan.endpoint.base_url}, with simulated tools only.",
-        f"It stops at {plan.max_calls:,} model calls, {most.input:,} input tokens or {most.output:,} output "
-        f"tokens. {'Your subscription pays for them.' if plan.subject.is_included else cost}",
+        f"It stops at {describe_cap(plan.endpoint, plan.price, plan.max_calls)}",
     ]
 
 

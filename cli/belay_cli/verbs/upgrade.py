@@ -50,12 +50,16 @@ def plan(
     expect_commits: flags.ExpectCommits = None,
     upstream: flags.Upstream = None,
     base: flags.Base = None,
+    assist: flags.Assist = False,
+    assist_calls: flags.AssistCalls = flags.CALLS_A_COMMIT,
     home: Home = None,
     checkout: Checkout = None,
     python: Python = None,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Predict what becomes of each carried commit. Changes nothing."""
+    from belay_cli import upgrade_assist
     from belay_cli.upgrade_inputs import checkout_of
     from belay_upgrade import carry, operations
     from belay_upgrade.carry.run import WILL_STOP
@@ -65,16 +69,20 @@ def plan(
     request = carry.Request(
         to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
     )
-    checkout = checkout_of(root, checkout, python)
+    helped, checkout = upgrade_assist.Assist(assist, assist_calls, yes), checkout_of(root, checkout, python)
     request = _with_release(request, root, checkout, as_json)
-    planned = carry.plan(checkout, root, request, output.progress)
+    planned, efforts = upgrade_assist.plan(
+        checkout, root, request, helped, lambda: find_install(root, checkout, python)
+    )
     planned.notes += left_stashes(planned.checkout)
     if obstacle := operations.why_not_staged(root, checkout, python, request.to):
         planned.notes.append(WILL_STOP + obstacle)
     if not as_json:
         carry_view.show(planned)
     first = "see to what would stop the staging, then " * any(n.startswith(WILL_STOP) for n in planned.notes)
-    _finish(planned.to_json(), as_json, f"Nothing was changed. Next: {first}the same with `upgrade run`.")
+    changed = "Only the proposals were saved" if planned.proposed else "Nothing was changed"
+    document = planned.to_json() | {"assist": efforts}
+    _finish(document, as_json, f"{changed}. Next: {first}the same with `upgrade run`.")
 
 
 def stage(
@@ -86,6 +94,8 @@ def stage(
     expect_commits: flags.ExpectCommits = None,
     upstream: flags.Upstream = None,
     base: flags.Base = None,
+    assist: flags.Assist = False,
+    assist_calls: flags.AssistCalls = flags.CALLS_A_COMMIT,
     accept_defaults: flags.AcceptDefaults = None,
     accept_losses: flags.AcceptLosses = None,
     slack_teams: flags.SlackTeams = None,
@@ -93,11 +103,12 @@ def stage(
     home: Home = None,
     checkout: Checkout = None,
     python: Python = None,
+    yes: Yes = False,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
     """Carry the commits, build the environment and rehearse the migration, beside production."""
-    from belay_cli import upgrade_inputs, upgrade_view
+    from belay_cli import upgrade_assist, upgrade_inputs, upgrade_view
     from belay_upgrade import carry, operations
     from belay_upgrade.layouts import require_checkout
 
@@ -105,15 +116,18 @@ def stage(
         to, picks or [], with_patches, include_dirty, expect_commits, upstream, base, not no_known_fixes
     )
     choices = upgrade_inputs.choices(accept_defaults, accept_losses, slack_teams, skip_node)
+    helped = upgrade_assist.Assist(assist, assist_calls, yes)
     install = find_install(resolve_home(home), checkout, python)
     request = _with_release(request, install.home, require_checkout(install), as_json)
-    staged = operations.stage(install, request, choices, output.progress)
+    staged = helped.finish(operations.stage(install, request, choices, output.progress))
     _finish(upgrade_view.report_stage(staged, as_json=as_json, verbose=verbose), as_json, _STAGED)
 
 
 def continue_(
     drop: flags.Drop = None,
     picks: flags.Picks = None,
+    assist: flags.Assist = False,
+    assist_calls: flags.AssistCalls = flags.CALLS_A_COMMIT,
     accept_adapted: flags.AcceptAdapted = False,
     accept_defaults: flags.AcceptDefaults = None,
     accept_losses: flags.AcceptLosses = None,
@@ -130,7 +144,7 @@ def continue_(
     as_json: Json = False,
 ) -> None:
     """Go on from wherever an upgrade stopped. One that `run` began goes on to the gate and the cutover."""
-    from belay_cli import upgrade_inputs, upgrade_run, upgrade_view
+    from belay_cli import upgrade_assist, upgrade_inputs, upgrade_run, upgrade_view
     from belay_upgrade import operations
     from belay_upgrade.install import changing
 
@@ -140,11 +154,15 @@ def continue_(
     told = upgrade_inputs.run_with(control, Timeouts(), waivers)
     manner = upgrade_run.Manner(yes=yes, accept_adapted=accept_adapted, verbose=verbose, as_json=as_json)
     switching = upgrade_inputs.switching(control, Timeouts(), yes=yes)
+    helped = upgrade_assist.Assist(assist, assist_calls, yes)
     with changing(root):
         if upgrade := operations.resume_switching(root, switching, output.progress, accept=accept):
             _finish(upgrade_view.report_switch(upgrade, as_json=as_json), as_json)
             return
-        staged = operations.resume_staging(root, drop or (), picks or (), choices, told, output.progress)
+        staged = helped.go_on(
+            root,
+            lambda: operations.resume_staging(root, drop or (), picks or (), choices, told, output.progress),
+        )
         if operations.is_in_a_run(staged):
             _finish(upgrade_run.go_on(staged, manner), as_json)
         elif waivers:
@@ -236,6 +254,8 @@ def run(
     expect_commits: flags.ExpectCommits = None,
     upstream: flags.Upstream = None,
     base: flags.Base = None,
+    assist: flags.Assist = False,
+    assist_calls: flags.AssistCalls = flags.CALLS_A_COMMIT,
     accept_adapted: flags.AcceptAdapted = False,
     accept_defaults: flags.AcceptDefaults = None,
     accept_losses: flags.AcceptLosses = None,
@@ -257,7 +277,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Stage, gate and cut over. If it stops for you, run it again: it goes on from there."""
-    from belay_cli import upgrade_inputs, upgrade_run, upgrade_view
+    from belay_cli import upgrade_assist, upgrade_inputs, upgrade_run, upgrade_view
     from belay_upgrade import carry, operations
     from belay_upgrade.install.pm_records import is_pms
     from belay_upgrade.upgrades import Upgrades
@@ -274,6 +294,7 @@ def run(
     told = upgrade_inputs.run_with(control, Timeouts(idle_timeout, start_timeout, soak, interrupt), waivers)
     manner = upgrade_run.Manner(yes=yes, accept_adapted=accept_adapted, verbose=verbose, as_json=as_json)
     upgrade_inputs.require_a_way_to_ask(yes=yes)
+    helped = upgrade_assist.Assist(assist, assist_calls, yes)
     switching = upgrade_inputs.switching(control, told.timeouts, yes=yes)
     if to == carry.LATEST:
         known = checkout or (upgrades.pending.checkout if upgrades.pending else None)
@@ -288,7 +309,9 @@ def run(
             python = python or earlier.install.python
     install = find_install(resolve_home(home), checkout, python)
     with operations.one_go(install, upgrade_inputs.control_of(told)):
-        staged = operations.stage_or_go_on(install, request, choices, told, output.progress)
+        staged = helped.go_on(
+            root, lambda: operations.stage_or_go_on(install, request, choices, told, output.progress)
+        )
         _finish(upgrade_run.go_on(staged, manner), as_json)
 
 

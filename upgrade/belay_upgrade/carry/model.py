@@ -32,6 +32,7 @@ class Request:
 class Status(StrEnum):
     KEPT = "kept"
     ADAPTED = "adapted"
+    PROPOSED = "proposed"
     ABSORBED = "absorbed"
     CONFLICT = "conflict"
     RESOLVED = "resolved"
@@ -84,6 +85,11 @@ class CarriedCommit:
     """The new commit's diff, where the operator has to accept it."""
     tests: list[OwnTest] = field(default_factory=list)
     collisions: list[Collision] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        """Heads its diff."""
+        return "Proposed by a model:" if self.status is Status.PROPOSED else "Adapted"
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> "CarriedCommit":
@@ -147,6 +153,15 @@ class Carry:
     def adapted(self) -> list[CarriedCommit]:
         """Those to be accepted: a resolved commit too, if the rest of it was adapted."""
         return [commit for commit in self.commits if commit.diff]
+
+    @property
+    def proposed(self) -> list[CarriedCommit]:
+        return [commit for commit in self.commits if commit.status is Status.PROPOSED]
+
+    @property
+    def set_aside(self) -> list[CarriedCommit]:
+        """Those that a model wants left out. That lasts only while a scenario checks its claim."""
+        return [commit for commit in self.proposed if not commit.new_sha]
 
     @property
     def added_fixes(self) -> list[Fix]:

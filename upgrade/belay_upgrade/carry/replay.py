@@ -1,28 +1,21 @@
-"""Carries one commit onto the clone's branch, reusing the operator's earlier resolution of it."""
-
-import hashlib
-import json
-from dataclasses import dataclass
-from pathlib import Path
+"""Carries one commit onto the clone's branch, reusing an earlier resolution of it."""
 
 from belay_upgrade.carry.adapt import adapt
 from belay_upgrade.carry.checks import warnings_for
-from belay_upgrade.carry.history import History, changed_lines, survives_in, upstream_twin
+from belay_upgrade.carry.history import History, survives_in, upstream_twin
+from belay_upgrade.carry.memory import Kind, recall
 from belay_upgrade.carry.model import CarriedCommit, Carry, Origin, Status
 from belay_upgrade.carry.own_tests import is_test_code, own_tests
-from belay_upgrade.carry.series import Patch, commit_where_it_fits, patch_text
-from belay_upgrade.config import write_atomically
-from belay_upgrade.errors import BadInput
-from belay_upgrade.git import Commit, Git, GitFailed, authorship, diff, encode, make_commit, with_identity
-
-FORMAT = 1
+from belay_upgrade.git import Commit, Git, GitFailed, authorship, diff, make_commit, with_identity
 
 
 def replay(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
     """Sets the commit's status. A conflict is left in the work tree, as git would leave it."""
-    history = _history(clone, carry, commit)
+    history = history_of(clone, carry, commit)
     if clone.is_ancestor(commit.source, carry.target):
         commit.status = Status.ABSORBED
+        return
+    if _reuse_proposal(clone, carry, commit):
         return
     unmerged = _cherry_pick(clone, carry, commit.source)
     in_code = not all(map(is_test_code, unmerged))
@@ -44,8 +37,8 @@ def conclude(clone: Git, carry: Carry, commit: CarriedCommit, status: Status) ->
     else:
         commit.new_sha = carry.head = make_commit(clone, tree, parent, authorship(clone, commit.source))
         commit.tests = own_tests(clone, carry.head)
-        commit.warnings += warnings_for(_history(clone, carry, commit), commit.source, carry.head)
-        if status is Status.ADAPTED or (status is Status.RESOLVED and commit.how):
+        commit.warnings += warnings_for(history_of(clone, carry, commit), commit.source, carry.head)
+        if status in (Status.ADAPTED, Status.PROPOSED) or (status is Status.RESOLVED and commit.how):
             commit.diff = diff(clone, parent, carry.head)
     reset(clone, carry)
 
@@ -58,7 +51,7 @@ def unmerged_paths(clone: Git) -> list[str]:
     return list(dict.fromkeys(entry.split("\t", 1)[1] for entry in clone.fields("ls-files", "-z", "-u")))
 
 
-def _history(clone: Git, carry: Carry, commit: CarriedCommit) -> History:
+def history_of(clone: Git, carry: Carry, commit: CarriedCommit) -> History:
     """A pick may be older than the base: one that `hermes update` discarded is."""
     older = clone.answer("merge-base", commit.source, carry.base) if commit.origin is Origin.PICK else ""
     return History(clone, older or carry.base, carry.target)
@@ -97,9 +90,19 @@ def _absorb(history: History, carry: Carry, commit: CarriedCommit, twin: Commit)
         commit.how.append("its own tests are kept")
 
 
+def _reuse_proposal(clone: Git, carry: Carry, commit: CarriedCommit) -> bool:
+    """It comes before git's merge, since it may stand for a commit that merges and is broken."""
+    if not (proposal := recall(clone, carry, commit.source, Kind.PROPOSAL)):
+        return False
+    _cherry_pick(clone, carry, proposal.commit)
+    commit.how = [*proposal.reason.splitlines(), f"to reject it, delete {proposal.file} and stage again"]
+    conclude(clone, carry, commit, Status.PROPOSED)
+    return True
+
+
 def _reuse_resolution(history: History, carry: Carry, commit: CarriedCommit) -> bool:
     clone = history.git
-    if not (earlier := recall(clone, carry, commit.source)):
+    if not (earlier := recall(clone, carry, commit.source, Kind.RESOLUTION)):
         return False
     needs_adapting = _cherry_pick(clone, carry, earlier.commit)
     adaptation = adapt(history, earlier.commit, carry.head)
@@ -123,47 +126,3 @@ def _adapt(history: History, carry: Carry, commit: CarriedCommit) -> None:
         history.git("update-ref", "CHERRY_PICK_HEAD", commit.source)  # so that `git status` tells the story
     else:
         conclude(history.git, carry, commit, Status.ADAPTED)
-
-
-@dataclass(frozen=True)
-class Resolution:
-    commit: str
-    for_same_target: bool
-    file: Path
-
-
-def remember(clone: Git, carry: Carry, source: str, resolved: str) -> None:
-    file = _file(clone, carry, source)
-    file.parent.mkdir(mode=0o700, exist_ok=True)
-    entry = {
-        "format": FORMAT,
-        "target": carry.target,
-        "commit": resolved,
-        "patch": patch_text(clone, resolved),
-    }
-    write_atomically(file, json.dumps(entry).encode())
-
-
-def recall(clone: Git, carry: Carry, source: str) -> Resolution | None:
-    file = _file(clone, carry, source)
-    if not file.exists():
-        return None
-    try:
-        entry = json.loads(file.read_bytes())
-        if entry["format"] != FORMAT:
-            raise BadInput(f"{file} has format {entry['format']}; update hermes-belay, or delete the file")
-        target, commit, patch = entry["target"], entry["commit"], Patch(file, entry["patch"])
-    except (ValueError, KeyError, TypeError):
-        raise BadInput(f"{file} is damaged; delete it, and resolve that conflict again") from None
-    # The commit itself can be merged and adapted. The patch is for when its stage never reached the install.
-    if not Git(carry.checkout).commit_id(f"{commit}^"):
-        commit = commit_where_it_fits(clone, patch, [carry.head, *filter(clone.commit_id, [target])])
-    return Resolution(commit, target == carry.target, file) if commit else None
-
-
-def _file(clone: Git, carry: Carry, source: str) -> Path:
-    """Named after the change, so that it outlives a reworded or rebased commit."""
-    change = "\n".join(
-        [*clone.changed_paths(f"{source}^", source), *changed_lines(clone, [source], [])[source]]
-    )
-    return carry.home / "belay" / "resolutions" / f"{hashlib.sha256(encode(change)).hexdigest()[:16]}.json"

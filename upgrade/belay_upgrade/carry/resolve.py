@@ -3,23 +3,28 @@
 import re
 
 from belay_upgrade.carry.checkout import edited_paths, some, untracked_modules, working_tree
+from belay_upgrade.carry.memory import Kind, remember
 from belay_upgrade.carry.model import CarriedCommit, Carry, Origin, Status
 from belay_upgrade.carry.own_tests import own_tests
-from belay_upgrade.carry.replay import conclude, remember, unmerged_paths
+from belay_upgrade.carry.replay import conclude, unmerged_paths
 from belay_upgrade.errors import BadInput, NeedsOperator
 from belay_upgrade.git import Authorship, Git, decode, log, make_commit, short
 
 MARKER = re.compile(r"^(?:<{7}|\|{7}|>{7})(?: .*)?$", re.M)
 
 
+class Unresolved(NeedsOperator):
+    """The conflict is still there."""
+
+
 def take_resolution(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
     """`git add` and `git commit` are welcome but not needed, except where a conflict has no markers."""
     where = f"in {clone.folder}"
     if marked := _still_marked(clone, carry, commit):
-        raise NeedsOperator(f"conflict markers remain {where} ({some(marked)}); edit them out, then continue")
+        raise Unresolved(f"conflict markers remain {where} ({some(marked)}); edit them out, then continue")
     with_markers = {collision.path for collision in commit.collisions if collision.line}
     if undecided := [path for path in unmerged_paths(clone) if path not in with_markers]:
-        raise NeedsOperator(
+        raise Unresolved(
             f"still to be decided {where}: {some(undecided)}; keep with `git add` or remove with `git rm`, "
             "then continue"
         )
@@ -32,7 +37,7 @@ def take_resolution(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
             f"`hermes-belay upgrade continue --drop {short(commit.sha)}`"
         )
     conclude(clone, carry, commit, Status.RESOLVED)
-    remember(clone, carry, commit.source, carry.head)
+    remember(clone, carry, commit.source, carry.head, Kind.RESOLUTION)
 
 
 def keep_work_under_way(clone: Git, carry: Carry, commit: CarriedCommit) -> None:
@@ -40,12 +45,15 @@ def keep_work_under_way(clone: Git, carry: Carry, commit: CarriedCommit) -> None
     try:
         take_resolution(clone, carry, commit)
     except NeedsOperator:
-        tree = working_tree(clone, edited_paths(clone))
-        draft = make_commit(clone, tree, carry.head, Authorship("Save an unfinished resolution\n"))
-        clone("update-ref", f"refs/belay/unfinished/{draft}", draft)
-        carry.notes.append(
-            f"Your files as they were before --drop are commit {short(draft)} in {clone.folder}."
-        )
+        save_unfinished(clone, carry, working_tree(clone, edited_paths(clone)), "--drop")
+
+
+def save_unfinished(clone: Git, carry: Carry, tree: str, option: str) -> None:
+    draft = make_commit(clone, tree, carry.head, Authorship("Save an unfinished resolution\n"))
+    clone("update-ref", f"refs/belay/unfinished/{draft}", draft)
+    carry.notes.append(
+        f"Your files as they were before {option} are commit {short(draft)} in {clone.folder}."
+    )
 
 
 def take_additions(clone: Git, carry: Carry) -> None:
@@ -78,18 +86,23 @@ def named_commit(carry: Carry, name: str) -> CarriedCommit:
 
 
 def drop_commit(carry: Carry, commit: CarriedCommit) -> None:
-    """Commits that were replayed on top of it are replayed again."""
     position = carry.commits.index(commit)
     if commit.new_sha:
-        earlier = (each.new_sha for each in reversed(carry.commits[:position]) if each.new_sha)
-        carry.head = next(earlier, carry.target)
-        for later, each in enumerate(carry.commits[position:], position):
-            if each.status is not Status.DROPPED:
-                carry.commits[later] = CarriedCommit(each.sha, each.subject, each.source, each.origin)
+        reopen(carry, commit)
     carry.commits[position] = CarriedCommit(
         commit.sha, commit.subject, commit.source, commit.origin, Status.DROPPED
     )
     carry.complete = False
+
+
+def reopen(carry: Carry, commit: CarriedCommit) -> None:
+    """It is to be replayed again, and so are the commits after it."""
+    position = carry.commits.index(commit)
+    earlier = (each.new_sha for each in reversed(carry.commits[:position]) if each.new_sha)
+    carry.head, carry.complete = next(earlier, carry.target), False
+    for later, each in enumerate(carry.commits[position:], position):
+        if each.status is not Status.DROPPED:
+            carry.commits[later] = CarriedCommit(each.sha, each.subject, each.source, each.origin)
 
 
 def _still_marked(clone: Git, carry: Carry, commit: CarriedCommit) -> list[str]:

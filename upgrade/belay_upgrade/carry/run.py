@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from belay_upgrade.carry.checkout import (
@@ -24,6 +24,7 @@ from belay_upgrade.carry.resolve import (
     drop_commit,
     keep_work_under_way,
     named_commit,
+    reopen,
     take_additions,
     take_resolution,
 )
@@ -38,7 +39,13 @@ WILL_STOP = "Staging will stop: "
 _ALWAYS_PAIR = "--creation-factor=100000"
 
 
-def plan(checkout: Path, home: Path, request: Request, progress: Progress) -> Carry:
+def plan(
+    checkout: Path,
+    home: Path,
+    request: Request,
+    progress: Progress,
+    on_conflict: Callable[[Git, Carry, CarriedCommit], object] = lambda *_: None,
+) -> Carry:
     """Does the whole carry in a temporary clone, and goes on past conflicts."""
     production = open_checkout(checkout)
     with tempfile.TemporaryDirectory(prefix="belay-plan-") as folder:
@@ -46,6 +53,8 @@ def plan(checkout: Path, home: Path, request: Request, progress: Progress) -> Ca
         for commit in carry.commits:
             progress(f"Trying {short(commit.sha)} {commit.subject}")
             replay(clone, carry, commit)
+            if commit.status is Status.CONFLICT:
+                on_conflict(clone, carry, commit)
             commit.warnings += _built_on_conflicts(clone, carry, commit)
         stops = [
             *uncommitted_edits(production, request),
@@ -82,7 +91,7 @@ def start(checkout: Path, home: Path, request: Request, workspace: Path, progres
         shutil.rmtree(folder, ignore_errors=True)
         raise
     progress(f"Saved the install's commits as {carry.rescue_ref} and in {carry.export_dir}")
-    return _advance(clone, carry, workspace, progress)
+    return advance(clone, carry, workspace, progress)
 
 
 def resume(workspace: Path, progress: Progress, drop: Sequence[str] = (), picks: Sequence[str] = ()) -> Carry:
@@ -93,19 +102,22 @@ def resume(workspace: Path, progress: Progress, drop: Sequence[str] = (), picks:
     clear_stale_locks(clone)
     dropped = [named_commit(carry, name) for name in drop]
     picked = later_picks(clone, carry, picks, progress) if picks else []
+    is_replayed_again = carry.set_aside or any(commit.new_sha for commit in dropped)
     if carry.complete:
         take_additions(clone, carry)
-    elif carry.conflict and carry.conflict not in dropped and any(commit.new_sha for commit in dropped):
+    elif carry.conflict and carry.conflict not in dropped and is_replayed_again:
         keep_work_under_way(clone, carry, carry.conflict)
     for commit in dropped:
         drop_commit(carry, next(each for each in carry.commits if each.sha == commit.sha))
     for commit in picked:
         add_last(clone, carry, commit)
+    if carry.set_aside:  # by an `--assist` that was cut short
+        reopen(carry, carry.set_aside[0])
     save(workspace, carry)
     if conflict := carry.conflict:
         take_resolution(clone, carry, conflict)
         save(workspace, carry)
-    return carry if carry.complete else _advance(clone, carry, workspace, progress)
+    return carry if carry.complete else advance(clone, carry, workspace, progress)
 
 
 def _built_on_conflicts(clone: Git, carry: Carry, commit: CarriedCommit) -> Iterator[str]:
@@ -126,7 +138,7 @@ def _keep_safe(production: Git, clone: Git, carry: Carry) -> None:
     write_series(clone, carry.base, own, carry.export_dir)
 
 
-def _advance(clone: Git, carry: Carry, workspace: Path, progress: Progress) -> Carry:
+def advance(clone: Git, carry: Carry, workspace: Path, progress: Progress) -> Carry:
     for commit in carry.commits:
         if commit.status is Status.PENDING:
             replay(clone, carry, commit)

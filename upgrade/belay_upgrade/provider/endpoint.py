@@ -78,6 +78,11 @@ class Endpoint:
         _require_usable(self.base_url, self.key)
 
     @property
+    def is_included(self) -> bool:
+        """Whether a subscription pays for its calls."""
+        return self.provider == "openai-codex"
+
+    @property
     def origin(self) -> str:
         parts = urlsplit(self.base_url)
         return f"{parts.scheme}://{parts.netloc}"

@@ -11,9 +11,10 @@ from aiohttp import web
 
 from belay_regression.model import ModelCall, Purpose, say
 from belay_regression.model.wire import WIRES, base
-from belay_upgrade.provider.cost import Tokens, usage_in
+from belay_upgrade.provider.cost import Tokens, dollars, usage_in
 from belay_upgrade.provider.endpoint import Endpoint
 from belay_upgrade.provider.stand_ins import StandIns
+from hermes_belay.settings import Price
 
 TOKENS_A_CALL = Tokens(input=10_000, output=1_000)
 """A cap on calls allows this many tokens for each, on average."""
@@ -166,6 +167,17 @@ class Forwarder:
         if status in _FINAL:
             self.fatal = f"{error}; check {_FINAL[status]}"
         return error
+
+
+def describe_cap(endpoint: Endpoint, price: Price | None, calls: int) -> str:
+    """Ends a sentence, and adds one."""
+    most = Tokens(calls * TOKENS_A_CALL.input, calls * TOKENS_A_CALL.output)
+    amount = dollars([most], price)
+    cost = "Its price is unknown." if amount is None else f"That is at most about ${amount:,.2f}."
+    return (
+        f"{calls:,} model calls, {most.input:,} input tokens or {most.output:,} output tokens. "
+        f"{'Your subscription pays for them.' if endpoint.is_included else cost}"
+    )
 
 
 def _with_only(call: ModelCall, tools: Collection[str]) -> dict[str, Any]:

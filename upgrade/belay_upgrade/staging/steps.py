@@ -33,6 +33,12 @@ _THEN = "production is untouched; fix the cause, then run `hermes-belay upgrade 
 _IMPORTS = "import gateway.run, hermes_constants, slack_bolt; result = hermes_constants.__file__"
 
 
+class DoesNotImport(NeedsOperator):
+    def __init__(self, clone: Path, cause: str) -> None:
+        super().__init__(f"the Hermes in {clone} does not import ({cause}); {_THEN}")
+        self.cause = cause
+
+
 def start_staging(
     install: Install, request: carrying.Request, choices: Choices, progress: Progress, run: Run | None = None
 ) -> Stage:
@@ -46,7 +52,7 @@ def start_staging(
     finally:
         if carrying.load(stage.folder) is None:
             stage.remove()
-    return _finish(stage, progress)
+    return finish_staging(stage, progress)
 
 
 def continue_staging(
@@ -60,7 +66,7 @@ def continue_staging(
     if stage.carry.complete:
         carrying.require_unchanged(stage.carry)
     carrying.resume(stage.folder, progress, drop=drop, picks=picks)
-    return _finish(stage, progress)
+    return finish_staging(stage, progress)
 
 
 def require_nothing_lost(stage: Stage) -> None:
@@ -98,7 +104,7 @@ def _is_rehearsed(stage: Stage) -> bool:
     return rehearsed == {profile.name: config_digest(profile) for profile in stage.install.profiles}
 
 
-def _finish(stage: Stage, progress: Progress) -> Stage:
+def finish_staging(stage: Stage, progress: Progress) -> Stage:
     if not stage.carry.complete:
         return stage
     _write_diffs(stage)
@@ -116,7 +122,7 @@ def _finish(stage: Stage, progress: Progress) -> Stage:
 def _write_diffs(stage: Stage) -> None:
     carry = stage.carry
     parts = [
-        "\n".join([f"Adapted {carrying.short(commit.sha)} {commit.subject}", *commit.how, commit.diff])
+        "\n".join([f"{commit.label} {carrying.short(commit.sha)} {commit.subject}", *commit.how, commit.diff])
         for commit in carry.adapted
     ]
     parts.append(f"Your commits before and after (git range-diff):\n{carry.range_diff}\n")
@@ -188,4 +194,4 @@ def _compile_and_import(stage: Stage) -> Scheme:
             raise NeedsOperator(f"{stage.python} imports another Hermes than the staged one; {_THEN}")
         return scheme_of(stage.python)
     except SnippetFailed as failure:
-        raise NeedsOperator(f"the Hermes in {clone} does not import ({failure.cause}); {_THEN}") from None
+        raise DoesNotImport(clone, failure.cause) from None

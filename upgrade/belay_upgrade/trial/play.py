@@ -1,6 +1,5 @@
 """Plays each task on a real gateway in the sandbox, whose model is the forwarder."""
 
-import inspect
 import itertools
 import json
 import tempfile
@@ -25,19 +24,18 @@ from belay_upgrade.provider.connection import connect
 from belay_upgrade.provider.cost import dollars
 from belay_upgrade.provider.endpoint import Endpoint
 from belay_upgrade.provider.forwarder import Exchange, Forwarder
+from belay_upgrade.provider.tools import ONLY_THESE_TOOLS, call, offer
 from belay_upgrade.trial.runs import Note, Reaction, Run, Subject, keep
-from belay_upgrade.trial.tasks import Task, Tool, schema_of
+from belay_upgrade.trial.tasks import Task
 from belay_upgrade.trial.transcript import thread_text, transcript_text, words_in
 from hermes_belay.settings import Price
 from hermes_belay.store.reader import reading
 
 _OUR_TOOLS = ("checkpoint", "report_not_found")
-_CONFIG = {
+_CONFIG = ONLY_THESE_TOOLS | {
     "platform_toolsets": {"slack": ["scripted_tools", "belay"]},
     # Hermes's "still working" posts would count how slow the model is, on both sides.
     "agent": {"disabled_toolsets": ["kanban"], "gateway_notify_interval": 0},
-    "tools": {"tool_search": {"enabled": "off"}},
-    "memory": {"memory_enabled": False, "user_profile_enabled": False},
     "onboarding": {
         "seen": {"profile_build_offered": True, "busy_input_prompt": True, "tool_progress_prompt": True}
     },
@@ -76,9 +74,7 @@ class TrialPlan:
     @property
     def subject(self) -> Subject:
         endpoint = self.endpoint
-        return Subject(
-            endpoint.model, endpoint.api_mode, self.hermes.version, endpoint.provider == "openai-codex"
-        )
+        return Subject(endpoint.model, endpoint.api_mode, self.hermes.version, endpoint.is_included)
 
 
 def play_trial(plan: TrialPlan, progress: Progress) -> list[Run]:
@@ -100,8 +96,8 @@ def _play_side(plan: TrialPlan, hermes: Hermes, with_plugin: bool, progress: Pro
     with sandbox_for(hermes, config=_CONFIG, plugins=plugins) as sandbox:
         if offered:  # with no tool at all, a step could not be told from another call
             sandbox.tools.clear()
-        for name, tool in offered.items():
-            sandbox.offer_tool(name, "", description=inspect.getdoc(tool) or name, parameters=schema_of(tool))
+        for tool in offered.values():
+            offer(sandbox, tool)
         forwarder = Forwarder(plan.endpoint, plan.max_calls // len(plan.sides))
         connect(sandbox, plan.endpoint, forwarder)
         # In a home's very first conversation, Hermes has the model introduce itself. This one is free.
@@ -139,7 +135,9 @@ def _play(plan: TrialPlan, sandbox: Sandbox, forwarder: Forwarder, task: Task, r
         if next(tool_calls) == 2 and task.aside:
             threads[0].reply(task.aside, user=BOB)
             bot.wait_heard()
-        return _call(own.get(name), arguments)
+        if name not in own:
+            raise ToolError("This tool has nothing to do with this request.")
+        return call(own[name], arguments)
 
     def on_model_call(call: ModelCall) -> None:
         if call.purpose in _STEPS:
@@ -205,18 +203,6 @@ def _score(run: Run, task: Task, exchange: Exchange, thread: Thread, price: Pric
     run.tool_calls = len({tool.id for call in calls for each in call.messages for tool in each.tools})
     run.tokens, run.cost = sum(map(sum, tokens)) or None, dollars(tokens, price)
     run.posts, run.words = len(thread.posts), words_in(thread)
-
-
-def _call(tool: Tool | None, arguments: Arguments) -> str:
-    if tool is None:
-        raise ToolError("This tool has nothing to do with this request.")
-    signature = inspect.signature(tool)
-    try:
-        given = signature.bind(**{k: str(v) for k, v in arguments.items() if k in signature.parameters})
-    except TypeError as error:
-        raise ToolError(f"Bad arguments: {error}") from None
-    result = tool(*given.args, **given.kwargs)
-    return result if isinstance(result, str) else json.dumps(result)
 
 
 def _rows(thread: Thread, query: str) -> list[tuple[str, str]]:

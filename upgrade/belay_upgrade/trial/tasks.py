@@ -13,9 +13,9 @@ from pathlib import Path
 
 from belay_regression.incidents import DELIVERABLES
 from belay_upgrade.errors import BadInput
+from belay_upgrade.provider.tools import Tool, schema_of
 from hermes_belay.settings import Settings
 
-Tool = Callable[..., object]
 _PREFIX = "task_"
 _JOB_SECONDS = 12
 _SLOW_ANSWER_SECONDS = 35
@@ -271,16 +271,6 @@ def _require_one_meaning_a_name(tools: Sequence[Tool]) -> None:
         description = inspect.getdoc(tool), schema_of(tool)
         if described.setdefault(tool.__name__, description) != description:
             raise BadInput(f"two tasks have different tools named {tool.__name__}; rename yours")
-
-
-def schema_of(tool: Tool) -> dict[str, object]:
-    parameters = inspect.signature(tool).parameters
-    required = [name for name, each in parameters.items() if each.default is each.empty]
-    return {
-        "type": "object",
-        "properties": {name: {"type": "string"} for name in parameters},
-        "required": required,
-    }
 
 
 def _tasks_in(names: dict[str, Callable[[], Task]]) -> dict[str, Callable[[], Task]]:

@@ -21,7 +21,7 @@ from belay_upgrade.carry.source import Edit, apply_edits, is_telling
 from belay_upgrade.git import lines_of
 
 _REGION = re.compile(
-    r"^<{7} upstream\r?\n(.*?)^\|{7} before your commit\r?\n(.*?)^={7}\r?\n(.*?)^>{7} ", re.M | re.S
+    r"^<{7} upstream\r?\n(.*?)^\|{7} before your commit\r?\n(.*?)^={7}\r?\n(.*?)^>{7} [^\n]*\n?", re.M | re.S
 )
 _MOST_TRACED = 4
 _CONTEXT_LINES = 3
@@ -61,6 +61,11 @@ def leave_marked(
     if not regions:
         reason = f"{leftovers[0].reason}; the lines merged, so check the result and `git add` it"
         yield Collision(file.path, reason, upstream_commits=culprits(history, file, leftovers[0].site))
+
+
+def as_upstream_has_it(marked: str) -> str:
+    """Takes upstream's side of each conflict that we marked."""
+    return _REGION.sub(r"\1", marked)
 
 
 def by_function(theirs: Upstream, collision: Collision, site: Site) -> Collision:

@@ -1,0 +1,120 @@
+"""`stage --assist` between two real releases, with a scripted model."""
+
+import pytest
+from tests.upgrade.journey.world import new_world
+
+from belay_regression.model import Conversation, fail, together, use
+from belay_upgrade.demo.scratch_install import NEW
+
+SAFETY = "agent/file_safety.py"
+SUBJECT = "Never write in a vault"
+SCENARIO = f'''
+import pytest
+
+from belay_regression.model import say, use
+
+
+@pytest.mark.reaches("{SUBJECT}")
+def test_nothing_is_written_in_a_vault(bot):
+    """The file is not there afterwards."""
+    file = bot.sandbox.workdir / "vault/key.txt"
+    thread = bot.mention("Write it.", [use("write_file", path=str(file), content="x"), say("Done.")])
+    assert thread.answer() == "Done."
+    assert not file.exists()
+'''
+END = "\n\n\ndef is_write_denied"
+LIVE = '    return "credential" if "vault" in resolved.split(os.sep) else None' + END
+WRAPPER = "    return _classify_write_denial(path) is not None"
+DEAD = f'{WRAPPER} or "vault" in path.split(os.sep)'
+
+
+def proposing(*changes):
+    edits = (use("edit_code", path=SAFETY, old=old, new=new) for old, new in changes)
+    return together(
+        *edits, use("propose", what_upstream_changed="It has classes.", what_you_did="I added one.")
+    )
+
+
+def standing_by(proposal):
+    """The check by names may warn of it first."""
+    return lambda call: proposing() if call.results and "warns" in call.results[-1] else proposal
+
+
+@pytest.fixture(scope="module")
+def install(upstream, tmp_path_factory):
+    with new_world(tmp_path_factory.mktemp("assisted"), upstream) as world:
+        world.git("reset", "--hard", "origin/main")
+        file = world.checkout / SAFETY
+        old = "        return True\n\n    return False\n"
+        assert file.read_text().count(old) == 1
+        file.write_text(
+            file.read_text().replace(old, old.replace("False", '"vault" in resolved.split(os.sep)'))
+        )
+        world.git("commit", "--all", "--message", SUBJECT)
+        yield world
+
+
+def run(world, script, *arguments):
+    world.sandbox.model.unscripted = Conversation("", script)
+    result = world.look(*arguments, "--assist", "--yes")
+    assert not world.sandbox.take_faults()
+    return result
+
+
+def test_a_wrong_proposal_is_caught_by_its_scenario_and_a_good_one_is_proven(install):
+    plain = install.look("stage", "--to", NEW).json
+    clone = install.stage.clone
+    marked = (clone / SAFETY).read_text()
+
+    down = run(install, lambda _: fail(401, "no such key"), "continue")
+    assert (down.code, down.json["commits"], (clone / SAFETY).read_text()) == (1, plain["commits"], marked)
+
+    told = []
+
+    def model(call):
+        task = call.messages[0].text
+        if "play_scenario" in call.tools:
+            return use("play_scenario", code=SCENARIO)
+        if "fails on the new" in task:
+            told.append(task)
+            return standing_by(proposing((DEAD, WRAPPER), ("    return None" + END, LIVE)))(call)
+        if not call.results:
+            return proposing((WRAPPER, f"{DEAD} ("))
+        return standing_by(proposing((f"{DEAD} (", DEAD)))(call)
+
+    result = run(install, model, "continue")
+
+    assert result.code == 0, result.err
+    ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
+    assert (commit["status"], effort["proposals"], effort["proof"]) == ("proposed", 3, "proven")
+    assert "assert not file.exists()" in told[0]
+    assert (LIVE in (clone / SAFETY).read_text(), DEAD in (clone / SAFETY).read_text()) == (True, False)
+    assert install.stage.carry.adapted[0].sha == commit["sha"]
+    (kept,) = (install.home / "belay/scenarios").glob("test_*.py")
+    assert kept.read_text() == SCENARIO
+    assert "file.exists()" in result.err
+
+
+@pytest.mark.slow
+def test_a_proposal_that_stays_broken_leaves_the_conflict(install):
+    install.look("abort")
+    for file in install.home.glob("belay/proposals/*"):
+        file.unlink()
+
+    def model(call):
+        if "play_scenario" in call.tools:
+            return use("play_scenario", code=SCENARIO)
+        if "superseded" in call.tools:
+            return use("superseded", reason="Upstream guards every vault.")
+        is_retry = DEAD in call.messages[0].text
+        return standing_by(proposing((DEAD, f"{DEAD} or False")) if is_retry else proposing((WRAPPER, DEAD)))(
+            call
+        )
+
+    result = run(install, model, "stage", "--to", NEW)
+
+    ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
+    assert (result.code, commit["status"], effort["proposals"]) == (1, "conflict", 3)
+    assert "<<<<<<<" in (install.stage.clone / SAFETY).read_text()
+    assert "--drop" not in result.err
+    assert not list(install.home.glob("belay/proposals/*"))
