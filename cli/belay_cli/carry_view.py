@@ -48,18 +48,12 @@ def show(carry: "Carry") -> None:
 
 def show_adapted(carry: "Carry") -> None:
     for commit in carry.adapted:
-        show_diff(commit)
-
-
-def show_diff(commit: "CarriedCommit") -> None:
-    say()
-    say(f"{commit.label} {commit.sha[:10]} {commit.subject}", "bold")
-    for step in commit.how:
-        say(f"  {step}")
-    for warning in commit.warnings:
-        say(f"  warning: {warning}", "yellow")
-    for line in _lines(commit.diff):
-        say(line, _DIFF_STYLES.get(line[:1], ""))
+        say()
+        say(f"{commit.label} {commit.sha[:10]} {commit.subject}", "bold")
+        for step in commit.how:
+            say(f"  {step}")
+        for line in _lines(commit.diff):
+            say(line, _DIFF_STYLES.get(line[:1], ""))
 
 
 def show_range_diff(carry: "Carry") -> None:

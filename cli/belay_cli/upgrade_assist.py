@@ -3,14 +3,14 @@
 import asyncio
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from belay_cli import carry_view, output
+from belay_cli import output
 from belay_upgrade import carry as carrying
 from belay_upgrade.carry import CarriedCommit, Carry, Origin, short
 from belay_upgrade.carry.resolve import Unresolved
@@ -22,6 +22,7 @@ from belay_upgrade.upgrades import Upgrades
 
 if TYPE_CHECKING:
     from belay_upgrade.assist.assistant import Assistant, Terms
+    from belay_upgrade.assist.porting import Answer
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _agreed(
         return None
     if not assist.is_asked_for and carry.conflict:
         output.progress(f"{short(carry.conflict.sha)} conflicts. Your own model can try to port it.")
-    for line in _describe(terms, len(carry.commits), proves=proves):
+    for line in _describe(terms, proves=proves):
         output.progress(line)
     if not (assist.yes or typer.confirm("Send it?", err=True)):
         return None
@@ -121,22 +122,24 @@ def _terms(install: Install, assist: Assist) -> "Terms":
     return Terms(Hermes.at(install.python), endpoint, price, assist.calls_a_commit, _show_proposal, may_run)
 
 
-def _describe(terms: "Terms", commits: int, *, proves: bool) -> list[str]:
+def _describe(terms: "Terms", *, proves: bool) -> list[str]:
     from belay_upgrade.provider.forwarder import describe_cap
 
     work = "port what conflicts, and write a scenario for each commit" if proves else "port what conflicts"
     return [
         f"This sends your commits, and the parts of the staged code that it reads, to {terms.endpoint.model} "
         f"at {terms.endpoint.base_url}, to {work}.",
-        f"For each commit{f' of the {commits}' * (commits > 1)}, it stops at "
-        + describe_cap(terms.endpoint, terms.price, terms.calls_a_commit),
+        f"For each commit it stops at {describe_cap(terms.endpoint, terms.price, terms.calls_a_commit)}",
         *["Its code runs as you in the stage's checks, and goes live only if you accept it."] * proves,
     ]
 
 
-def _show_proposal(commit: CarriedCommit) -> None:
-    with redirect_stdout(sys.stderr):
-        carry_view.show_diff(commit)
+def _show_proposal(commit: CarriedCommit, answer: "Answer") -> None:
+    output.progress(f"The model's edits for {short(commit.sha)} {commit.subject}:")
+    for line in answer.reason.splitlines():
+        output.progress(f"  {line}")
+    for line in answer.edits.splitlines():
+        output.progress(f"  | {line}")
 
 
 def _account(assistant: "Assistant") -> dict[str, Any]:

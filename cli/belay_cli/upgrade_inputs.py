@@ -67,8 +67,9 @@ def switching(control: Control, timeouts: Timeouts, *, yes: bool, accept_adapted
         adapted = proposal.stage.carry.adapted if proposal.journal.phase is Phase.CUTTING_OVER else []
         output.confirm(proposal.describe(), yes=yes)
         if adapted and yes and not accept_adapted:
+            kind = "adapted or proposed" if proposal.stage.carry.proposed else "adapted"
             raise NeedsOperator(
-                f"--yes does not accept {output.counted(len(adapted), 'adapted commit')}, and nothing was "
+                f"--yes does not accept {output.counted(len(adapted), f'{kind} commit')}, and nothing was "
                 f"changed; read {proposal.stage.diffs}, then add --accept-adapted"
             )
 

@@ -35,6 +35,7 @@ from belay_upgrade.provider.endpoint import Endpoint
 from belay_upgrade.provider.forwarder import Forwarder
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.steps import DoesNotImport, finish_staging
+from hermes_belay.redaction import redacted
 from hermes_belay.settings import Price
 
 MOST_PROPOSALS = 3
@@ -49,7 +50,7 @@ class Terms:
     endpoint: Endpoint
     price: Price | None
     calls_a_commit: int
-    show_proposal: Callable[[CarriedCommit], None]
+    show_proposal: Callable[[CarriedCommit, Answer], None]
     may_run: Callable[[CarriedCommit, str], bool]
     """Shows a scenario's code, and asks."""
 
@@ -70,7 +71,6 @@ class Assistant:
         answer = self._port(git, carry, commit, may_be_superseded=True)
         if answer.commit:
             replay(git, carry, commit)
-            self._terms.show_proposal(commit)
         elif answer.is_superseded:
             self._say(commit, "`upgrade stage --assist` checks that with a scenario.")
 
@@ -132,7 +132,7 @@ class Assistant:
             failure = "\n\n".join(
                 [
                     quoted("This scenario passes on the old release, and fails on the new", scenario, 200),
-                    quoted("How it went", result.feedback, 200),
+                    quoted("How it went", redacted(result.feedback), 200),
                 ]
             )
         if not commit.new_sha and not (result and result.proof == Proof.SUPERSEDED):
@@ -158,12 +158,9 @@ class Assistant:
 
     def _replay_from(self, sha: str) -> None:
         carry = self._stage.carry
-        position = [each.sha for each in carry.commits].index(sha)
-        reopen(carry, carry.commits[position])
+        reopen(carry, next(each for each in carry.commits if each.sha == sha))
         save(self._stage.folder, carry)
         advance(self._git, carry, self._stage.folder, lambda _: None)
-        if (commit := carry.commits[position]).status is Status.PROPOSED:
-            self._terms.show_proposal(commit)
 
     def _port(self, git: Git, carry: Carry, commit: CarriedCommit, *, may_be_superseded: bool) -> Answer:
         """A proposal that passes the guards is remembered, so that the next replay of the commit takes it."""
@@ -179,6 +176,7 @@ class Assistant:
         effort.no_proposal = ""
         if answer.commit:
             remember(git, carry, commit.source, answer.commit, Kind.PROPOSAL, answer.reason)
+            self._terms.show_proposal(commit, answer)
         elif answer.is_superseded:
             self._say(commit, f"The model holds that upstream does this now: {answer.reason}")
         elif not self._is_down:

@@ -31,7 +31,7 @@ class Draft(Tree):
 
     def __init__(self, git: Git, parent: str, commit: CarriedCommit) -> None:
         super().__init__(git, git.tree_id(commit.new_sha) if commit.new_sha else _placed_so_far(git, parent))
-        self.parent, self.commit, self._start = parent, commit, self.id
+        self.parent, self.commit, self.start = parent, commit, self.id
 
     def replace(self, path: str, old: str, new: str) -> None:
         text = self.text(path)
@@ -55,7 +55,7 @@ class Draft(Tree):
             found += [f"{path}: {fault}" for fault in faults_of(path, before, after)]
             if len(MARKER.findall(after)) > len(MARKER.findall(before)):
                 found.append(f"{path}: it has conflict markers")
-        for path in self.git.changed_paths(self._start, self.id):
+        for path in self.git.changed_paths(self.start, self.id):
             found += [f"{place} is not what the commit is about" for place in self._strays_in(path)]
         return found
 
@@ -76,7 +76,7 @@ class Draft(Tree):
 
     def _strays_in(self, path: str) -> Iterator[str]:
         """Upstream may have moved the job, so a place counts if it shares a name with the commit's lines."""
-        before = Text(path, self.git.text(self._start, path) or "")
+        before = Text(path, self.git.text(self.start, path) or "")
         if path not in self._own_paths and not self._has_a_rare_name(path):
             yield path
             return
@@ -99,7 +99,7 @@ class Draft(Tree):
         source, collisions = self.commit.source, self.commit.collisions
         return {
             *self.git.changed_paths(f"{source}^", source),
-            *self.git.changed_paths(self.parent, self._start),
+            *self.git.changed_paths(self.parent, self.start),
             *(each.path for each in collisions),
             *(each.upstream_place.partition(":")[0] for each in collisions if each.upstream),
         }

@@ -11,7 +11,7 @@ from belay_upgrade.carry.adapt.text import Text, keys_of
 from belay_upgrade.carry.checks import warnings_for
 from belay_upgrade.carry.model import CarriedCommit, Carry, Collision
 from belay_upgrade.carry.replay import history_of
-from belay_upgrade.git import Git, authorship, lines_of, make_commit
+from belay_upgrade.git import Git, authorship, diff, lines_of, make_commit
 from belay_upgrade.provider.tools import Tool
 
 _MOST_COLLISIONS = 12
@@ -39,6 +39,8 @@ class Answer:
     reason: str
     commit: str | None = None
     """A proposal, which has passed the guards."""
+    edits: str = ""
+    """The diff of what the model wrote, without what had merged."""
     is_superseded: bool = False
     """So the model says. That is no evidence."""
 
@@ -69,7 +71,7 @@ class Porting:
         return "Done."
 
     def propose(self, what_upstream_changed: str, what_you_did: str) -> str:
-        """Hands in the code as it now stands. Give one short sentence for each, for the operator to read."""
+        """Hands in the code as it now stands. Give each, for the operator, in at most 20 words."""
         git, draft, source = self._git, self._draft, self._commit.source
         if self.answer.commit and git.tree_id(self.answer.commit) == draft.id:
             raise Finished  # it stands by the proposal that it was warned of
@@ -81,7 +83,7 @@ class Porting:
             raise ToolError(f"Refused: {'; '.join(faults)}. Your edits stand. Mend them and propose again.")
         proposal = make_commit(git, draft.id, draft.parent, authorship(git, source))
         reason = "\n".join(map(one_line, (what_upstream_changed, what_you_did)))
-        self.answer = Answer(reason, proposal)
+        self.answer = Answer(reason, proposal, diff(git, draft.start, draft.id))
         warnings = warnings_for(history_of(git, self._carry, self._commit), source, proposal)
         if not warnings or self._was_warned:
             raise Finished

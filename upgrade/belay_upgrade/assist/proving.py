@@ -9,6 +9,7 @@ from belay_upgrade.assist.tree import Tree, describe_commit, one_line, quoted, r
 from belay_upgrade.carry.model import CarriedCommit, Carry
 from belay_upgrade.carry.source import parse
 from belay_upgrade.proof import Proof, ProofResult, scenario_guide
+from hermes_belay.redaction import redacted
 
 MOST_SCENARIOS = 4
 CONCLUSIVE = (Proof.PROVEN, Proof.BROKEN, Proof.SUPERSEDED)
@@ -62,7 +63,7 @@ class Proving:
         if self.result.proof == Proof.NOT_PLAYED and all(play.passed for play in self.result.plays):
             self._tries = 0  # the obstacle is not in the scenario
         self._go_on_if_allowed(self.result.reason)
-        return quoted("There is no proof yet", self.result.feedback, 200)
+        return quoted("There is no proof yet", redacted(self.result.feedback), 200)
 
     def no_scenario(self, reason: str) -> None:
         """Says, in one sentence for the operator, why no scenario can show the commit's effect."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from belay_regression.gate import Evidence, Finding, Proof
 from belay_upgrade.carry.checkout import some
-from belay_upgrade.git import Git
+from belay_upgrade.git import Git, short
 from belay_upgrade.losses import is_accepted
 from belay_upgrade.rehearsal import Rehearsal
 from belay_upgrade.staging.commits import findings_of
@@ -45,13 +45,16 @@ def left_stashes(checkout: Path) -> list[str]:
 
 def _commits(stage: Stage) -> Iterator[str]:
     carry, findings = stage.carry, findings_of(stage)
+    reasons = {short(commit.sha): commit.how[:2] for commit in carry.proposed}
     for finding in findings:
         yield finding.title
+        yield from (f"    {line}" for line in reasons.get(finding.sha, ()))
         yield from (f"    {line}" for line in _remarks(finding))
     if any(finding.scenario_file for finding in findings):
         yield f"Only its own scenario proves a commit. Drafts to fill in are in {stage.folder / 'scenarios'}."
     if carry.commits and stage.diffs.exists():
-        yield f"{'Read what was adapted' if carry.adapted else 'What changed in them is'} in {stage.diffs}."
+        to_read = f"Read what was adapted{' or proposed' * bool(carry.proposed)}"
+        yield f"{to_read if carry.adapted else 'What changed in them is'} in {stage.diffs}."
     yield from map(str, carry.added_fixes)
     yield from (f"Known problem: {problem.message}" for problem in carry.problems)
     yield from carry.notes
