@@ -1,5 +1,7 @@
 """`stage --assist` between two real releases, with a scripted model."""
 
+import shutil
+
 import pytest
 from tests.upgrade.journey.world import new_world
 
@@ -19,7 +21,7 @@ def test_nothing_is_written_in_a_vault(bot):
     """The file is not there afterwards."""
     file = bot.sandbox.workdir / "vault/key.txt"
     thread = bot.mention("Write it.", [use("write_file", path=str(file), content="x"), say("Done.")])
-    assert thread.answer() == "Done."
+    assert thread.answer().startswith("Done.")
     assert not file.exists()
 '''
 END = "\n\n\ndef is_write_denied"
@@ -41,17 +43,29 @@ def standing_by(proposal):
 
 
 @pytest.fixture(scope="module")
-def install(upstream, tmp_path_factory):
+def bare_world(upstream, tmp_path_factory):
     with new_world(tmp_path_factory.mktemp("assisted"), upstream) as world:
-        world.git("reset", "--hard", "origin/main")
-        file = world.checkout / SAFETY
-        old = "        return True\n\n    return False\n"
-        assert file.read_text().count(old) == 1
-        file.write_text(
-            file.read_text().replace(old, old.replace("False", '"vault" in resolved.split(os.sep)'))
-        )
-        world.git("commit", "--all", "--message", SUBJECT)
         yield world
+
+
+def guarding(world, folder):
+    """Its one commit conflicts, since upstream has rewritten that line."""
+    world.look("abort")
+    for kept in ("proposals", "scenarios"):
+        shutil.rmtree(world.home / "belay" / kept, ignore_errors=True)
+    world.git("reset", "--hard", "origin/main")
+    file, old = world.checkout / SAFETY, "        return True\n\n    return False\n"
+    assert file.read_text().count(old) == 1
+    file.write_text(
+        file.read_text().replace(old, old.replace("False", f'"{folder}" in resolved.split(os.sep)'))
+    )
+    world.git("commit", "--all", "--message", SUBJECT)
+    return world
+
+
+@pytest.fixture
+def install(bare_world):
+    return guarding(bare_world, "vault")
 
 
 def run(world, script, *arguments):
@@ -86,7 +100,7 @@ def test_a_wrong_proposal_is_caught_by_its_scenario_and_a_good_one_is_proven(ins
 
     assert result.code == 0, result.err
     ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
-    assert (commit["status"], effort["proposals"], effort["proof"]) == ("proposed", 3, "proven")
+    assert (commit["status"], effort["proposals"], effort["proof"]) == ("proposed", 3, "proven"), result.err
     assert "assert not file.exists()" in told[0]
     assert (LIVE in (clone / SAFETY).read_text(), DEAD in (clone / SAFETY).read_text()) == (True, False)
     assert install.stage.carry.adapted[0].sha == commit["sha"]
@@ -97,10 +111,6 @@ def test_a_wrong_proposal_is_caught_by_its_scenario_and_a_good_one_is_proven(ins
 
 @pytest.mark.slow
 def test_a_proposal_that_stays_broken_leaves_the_conflict(install):
-    install.look("abort")
-    for file in install.home.glob("belay/proposals/*"):
-        file.unlink()
-
     def model(call):
         if "play_scenario" in call.tools:
             return use("play_scenario", code=SCENARIO)
@@ -118,3 +128,21 @@ def test_a_proposal_that_stays_broken_leaves_the_conflict(install):
     assert "<<<<<<<" in (install.stage.clone / SAFETY).read_text()
     assert "--drop" not in result.err
     assert not list(install.home.glob("belay/proposals/*"))
+
+
+@pytest.mark.slow
+def test_only_a_scenario_suggests_dropping_a_commit_and_the_operator_decides(bare_world):
+    install = guarding(bare_world, "sessions")
+    scenario = SCENARIO.replace('workdir / "vault/', 'home.path / "sessions/')
+
+    def model(call):
+        if "play_scenario" in call.tools:
+            return use("play_scenario", code=scenario)
+        return use("superseded", reason="Upstream guards its sessions.")
+
+    result = run(install, model, "stage", "--to", NEW)
+
+    ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
+    assert (result.code, commit["status"], effort["proof"]) == (1, "conflict", "superseded"), result.err
+    assert f"--drop {commit['sha'][:10]}" in result.json["error"]
+    assert install.look("continue", "--drop", commit["sha"]).json["state"] == "staged"

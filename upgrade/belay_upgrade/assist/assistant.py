@@ -221,9 +221,7 @@ class Assistant:
         if proving.result and proving.result.proof in CONCLUSIVE:
             return proving.result, keep_scenario(stage.install, commit.subject, draft)
         self._effort(commit).no_proof = proving.why_not
-        self._say(
-            commit, f"There is no proof{f': {proving.why_not}' * bool(proving.why_not)}".rstrip(".") + "."
-        )
+        self._say(commit, f"There is no proof. {proving.why_not}".strip())
         return None
 
     @contextmanager

@@ -54,7 +54,7 @@ class Proving:
         """Plays a scenario on the builds. `code` is the whole Python file. It takes a few minutes."""
         self._tries -= 1
         if parse(code := readable(code)) is None:
-            self._go_on_if_allowed("its scenarios were not valid Python")
+            self._go_on_if_allowed("The last scenario was not valid Python.")
             raise ToolError("That is not valid Python. Give the file alone, with no fence.")
         self._file.write_text(code.rstrip() + "\n", "utf-8")
         self.result = self._play(self._file)
@@ -67,7 +67,7 @@ class Proving:
 
     def no_scenario(self, reason: str) -> None:
         """Says, in one sentence for the operator, why no scenario can show the commit's effect."""
-        self.why_not = f"the model says: {one_line(reason)}"
+        self.why_not = f"The model says: {one_line(reason)}"
         raise Finished
 
     def _go_on_if_allowed(self, why_not: str) -> None:
