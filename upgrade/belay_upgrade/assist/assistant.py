@@ -1,6 +1,7 @@
 """Decides what the model is asked about which commit, and what becomes of its answers."""
 
 import ast
+import re
 import tempfile
 import time
 from collections import Counter
@@ -109,11 +110,9 @@ class Assistant:
         try:
             finish_staging(self._stage, self._progress)
         except DoesNotImport as failure:
-            if not carry.proposed:
+            if not (suspects := _suspects_for(failure.cause, carry)):
                 raise
-            self._take_back(
-                carry.proposed[-1], quoted("With your last answer, Hermes failed", failure.cause, 20)
-            )
+            self._take_back(suspects[-1], quoted("With your last answer, Hermes failed", failure.cause, 20))
             return self._carry_to_the_end()
         return True
 
@@ -274,6 +273,12 @@ class Assistant:
 def assisting(terms: Terms, progress: Progress) -> Iterator[Assistant]:
     with ExitStack() as cleanup:
         yield Assistant(terms, progress, cleanup)
+
+
+def _suspects_for(cause: str, carry: Carry) -> list[CarriedCommit]:
+    """Python quotes the name that it misses. A proposal that lacks that name is not to blame."""
+    names = re.findall(r"'([\w.]+)'", cause)[:1]
+    return carry.set_aside or [each for each in carry.proposed if all(name in each.diff for name in names)]
 
 
 def _scenarios_for(commit: CarriedCommit, folder: Path) -> Iterator[Path]:

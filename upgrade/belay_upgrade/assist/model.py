@@ -3,7 +3,7 @@
 import json
 import subprocess
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -49,10 +49,10 @@ class _ToolCall:
     result: Future[str] = field(default_factory=Future)
 
 
-def _hand_over(asked: SimpleQueue[_ToolCall], tool: Tool, arguments: Arguments) -> str:
+def _hand_over(asked: SimpleQueue[_ToolCall], over: Future[str], tool: Tool, arguments: Arguments) -> str:
     """Tools run on the main thread, one at a time, since they ask the operator and must heed Ctrl-C."""
     asked.put(each := _ToolCall(tool, arguments))
-    return each.result.result()
+    return next(as_completed((each.result, over))).result()
 
 
 @dataclass
@@ -70,11 +70,11 @@ class Model:
         if self.forwarder.is_spent:
             raise OverCap
         exchange = self.forwarder.exchange = Exchange(_CALLS_A_TASK, {tool.__name__ for tool in tools})
-        asked = SimpleQueue[_ToolCall]()
+        asked, over = SimpleQueue[_ToolCall](), Future[str]()
         with sandbox_for(self.hermes, config=_CONFIG) as sandbox:
             sandbox.tools.clear()
             for tool in tools:
-                offer(sandbox, tool).returns = partial(_hand_over, asked, tool)
+                offer(sandbox, tool).returns = partial(_hand_over, asked, over, tool)
             connect(sandbox, self.endpoint, self.forwarder)
             (file := sandbox.root / "task.txt").write_text(self.secrets.hide(task), "utf-8")
             with (log := sandbox.root / "said.txt").open("wb") as said:
@@ -96,8 +96,7 @@ class Model:
             finally:
                 process.kill()
                 process.wait()
-                while not asked.empty():
-                    asked.get().result.set_result("")
+                over.set_result("")
                 self.calls += [sent.tokens for sent in exchange.sent]
 
     def _answer(self, asked: _ToolCall, exchange: Exchange) -> None:
