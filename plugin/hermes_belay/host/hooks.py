@@ -101,7 +101,7 @@ def attach(ctx: Any, version: str) -> None:
         logger.error("belay: %s", _ISOLATED)
         raise RuntimeError(_ISOLATED)
     runtime = runtime_for(hermes.home(), version)
-    runtime.llm = ctx.llm
+    runtime.plugin_context = ctx
     registration = _Registration(runtime)
     for name in OUR_TOOLS:
         ctx.register_tool(name, own_tools.TOOLSET, own_tools.SCHEMAS[name], registration.tool(name))

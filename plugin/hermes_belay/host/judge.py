@@ -72,7 +72,7 @@ def ask(
     if first_reached(request.spend.day) and (not turn or turn.enforces):
         return None
     try:
-        reply = runtime.llm.complete(
+        reply = runtime.plugin_context.llm.complete(
             question.messages,
             max_tokens=_MOST_TOKENS,
             timeout=_AWAITED_SECONDS if is_awaited else _TIMEOUT_SECONDS,

@@ -74,8 +74,8 @@ class Runtime:
         self.inbox = Inbox(self.store, self.agenda.wake)
         self.outbox = Outbox(self.agenda, lambda error: self.fault("posting", error))
         self.board = Board()
-        self.llm: Any = None
-        """Hermes's client for a plugin's own model calls."""
+        self.plugin_context: Any = None
+        """Its `llm` makes the judge's calls. The context of `hermes plugins validate` has none."""
         self.turns: dict[str, Turn] = {}
         self.expected_children: dict[str, tuple[Turn, Grant]] = {}
         """By the child's session id, from its announcement to its first step: its parent and its grant."""

@@ -1,6 +1,7 @@
 """Asks a Hermes for every name that hermes-belay uses in it, so that a missing one is never read as "no"."""
 
 import re
+import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def missing_names(python: Path, *, with_plugin: bool) -> list[Missing]:
     """Code that does not say its own version has to have all that the newest known release has."""
     needs = (*OF_THE_COMMAND, *OF_THE_PLUGIN * with_plugin)
     code = _GUEST.read_text("utf-8") + "\nresult = survey(argument)"
-    version, answers = run_snippet(python, code, [*map(asdict, needs)])
+    with tempfile.TemporaryDirectory(prefix="belay-") as home:
+        Path(home, ".env").touch()
+        version, answers = run_snippet(python, code, [*map(asdict, needs)], hermes_home=Path(home))
     found: dict[str, Missing] = {}
     for need, names in zip(needs, answers, strict=True):
         for name in names if _applies(need, version) else ():

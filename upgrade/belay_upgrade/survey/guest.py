@@ -26,7 +26,7 @@ def _missing(kind: str, place: str, names: str) -> list[str]:
     places, first = place.split("|"), place.partition("|")[0].replace(":", ".")
     try:
         return [
-            label.format(place=first, name=name.partition("|")[0])
+            label.format(place=first, name=name.replace("|", " or "))
             for name in (map(str.strip, names.strip().splitlines()) if kind == "text" else names.split())
             if not any(has(each, spelling) for each in _there(kind, places) for spelling in name.split("|"))
         ]
