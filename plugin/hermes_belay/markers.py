@@ -7,6 +7,9 @@ PLUGIN_MILESTONE = re.compile(rf"(\*\*Milestone( \d+)?\*\*|{MILESTONE_SIGN}( \*\
 """Histories from before 0.3 have the first form."""
 PLUGIN_REPORT = "**INCOMPLETE**: I stopped because"
 PLUGIN_DECLINED = "**Not started**: "
+REFUSED = "This call was not run: "
+REFUSAL = re.compile(rf'(?:<untrusted_tool_result[^{{]{{0,1000}})?(?:{{"error": ")?{REFUSED}')
+"""Hermes stores the result of a refused call so."""
 EXHAUSTION = "You've reached the maximum number of tool-calling iterations"
 GUARDRAIL_HALT = re.compile(
     r"I stopped retrying (?:.{1,100} hit the tool-call guardrail|because I kept running .{1,100} \d+ times)"

@@ -14,7 +14,7 @@ from hermes_belay.host.money.ledger import Ledger
 from hermes_belay.host.registry import Requests
 from hermes_belay.host.request import LiveRequest
 from hermes_belay.policy.lifecycle import Stage, State
-from hermes_belay.store import checkpoints, posts, requests, retention
+from hermes_belay.store import checkpoints, names, posts, requests, retention
 from hermes_belay.store.paths import cancel_path, create_private, database_path
 from hermes_belay.store.reader import reading
 from hermes_belay.store.requests import RequestRow
@@ -124,10 +124,14 @@ def test_old_requests_are_pruned_with_all_that_hangs_on_them(tmp_path):
     for name in ("old", "new"):
         store.commit(posts.save, posts.Post(name, a_request(store, name).id, "Hello.", 1.0))
     store.commit(lambda db: db.execute("UPDATE requests SET updated_at = 5 WHERE id = 'old'"))
+    for name in ("Old", "New"):
+        store.commit(names.save, "default", "slack", name, name)
+    store.commit(lambda db: db.execute("UPDATE names SET at = -1e6 WHERE id = 'Old'"))
     store.commit(retention.prune, tmp_path, "another profile", 10)
     assert len(store.commit(requests.where, "1")) == 2
     store.commit(retention.prune, tmp_path, "default", 10)
     assert [each.request_id for each in store.commit(posts.owed_by, "default", 2.0)] == ["new"]
+    assert store.commit(names.read) == {"slack:New": "New"}
 
 
 def test_every_upsert_names_the_key_of_its_table():

@@ -26,12 +26,15 @@ def audit(
 ) -> None:
     """Show where steps and money went, from Hermes's own history. Needs no plugin and changes nothing."""
     from belay_upgrade.config.reading import configured_allowance, configured_prices
+    from belay_upgrade.install import root_home
     from hermes_belay.insight.audit import audit as run_audit
     from hermes_belay.insight.selection import Selection
+    from hermes_belay.store import names
 
     homes = options.profile_homes(options.resolve_home(home), profile)
     prices = {name: configured_prices(each) for name, each in homes.items()}
     result = run_audit(homes, Selection.parse(platform, since, until, session), worst, prices)
+    result.spending.names = names.in_home(root_home(options.resolve_home(home)))
     figures = result.as_json(configured_allowance(next(iter(homes.values()))))
     if as_json:
         output.print_json(figures)

@@ -30,6 +30,7 @@ def report(
     from hermes_belay.dashboard.report import render_report
     from hermes_belay.errors import BadInput
     from hermes_belay.insight.selection import Selection
+    from hermes_belay.store import names
 
     folder = options.resolve_home(home)
     homes, selection = (
@@ -39,7 +40,12 @@ def report(
     scope = root_home(folder), selection, options.profile_filter(folder, profile)
     recorded, requests = views.recorded_view(*scope), views.requests_view(*scope)
     try:
-        history = views.history_view(homes, selection, configured_allowance(next(iter(homes.values()))))
+        history = views.history_view(
+            homes,
+            selection,
+            configured_allowance(next(iter(homes.values()))),
+            names.in_home(root_home(folder)),
+        )
     except BadInput as error:
         if not recorded["turns"]:
             raise
@@ -56,7 +62,7 @@ def report(
         if platform and known and selection.platform not in known:
             mismatch += f" The platforms here are {', '.join(known)}."
     page = {"recorded": recorded, "history": history, "requests": requests, "mismatch": {"text": mismatch}}
-    output.save(file, render_report(page).encode())
+    output.save(file, render_report(page | {"upgrade": views.upgrade_line(root_home(folder))}).encode())
     if as_json:
         output.print_json({"file": file.absolute(), **counts, "requests": requests["total"]})
     elif mismatch:

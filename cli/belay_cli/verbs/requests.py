@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 RequestId = Annotated[str, typer.Argument(metavar="ID", help="The request's id, or how it begins.")]
 Request = Mapping[str, Any]
 _TITLE_WIDTH = 40
+_LINKS = {"continues": "Continues", "part_of": "Written during", "continued_in": "Went on in"}
 
 
 def register(app: typer.Typer) -> None:
@@ -33,6 +33,9 @@ def list_requests(
         list[str] | None,
         typer.Option("--outcome", help="Only this outcome, such as failed or not_found; can be repeated."),
     ] = None,
+    search: Annotated[
+        str, typer.Option("--search", help="Only those with these words in their message, sender or channel.")
+    ] = "",
     limit: Annotated[int, typer.Option("--limit", min=0, max=10**9, help="At most so many; 0 is all.")] = 50,
     profile: options.Profiles = None,
     home: options.Home = None,
@@ -42,9 +45,13 @@ def list_requests(
     only = [_outcome_named(each) for each in outcome or ()]
     with _requests(home) as requests:
         profiles = options.profile_filter(options.resolve_home(home), profile)
-        found = requests.listed(profiles, limit, closed_too=closed_too, only=only)
+        found = requests.listed(
+            profiles, limit, closed_too=closed_too or bool(search), only=only, typed=search
+        )
     if as_json:
         output.print_json({"requests": found})
+    elif search and not found:
+        output.say("No request matches that search.")
     elif only and not found:
         output.say("No request has that outcome.")
     else:
@@ -108,7 +115,7 @@ def _outcome_named(typed: str) -> str:
 
 
 def headline(request: Request) -> str:
-    place = " ".join(filter(None, (request["platform"], (request["origin"] or {}).get("chat_id"))))
+    place = " ".join(filter(None, (request["platform"], request["channel"])))
     facts = (f"profile {request['profile']}", place, f"began {_began(request)}", request["outcome_text"])
     return f"request {request['id']} ({'; '.join(facts)})"
 
@@ -121,7 +128,7 @@ def show_requests(requests: Sequence[Request], *, closed_too: bool) -> None:
     rows = [
         [
             *(each["id"], _began(each), each["platform"], each["outcome_text"]),
-            shorten(each["title"] or "", _TITLE_WIDTH, placeholder="…"),
+            _cut(each["title"] or ""),
             *(_used(each, name) for name in budgets),
         ]
         for each in requests
@@ -138,7 +145,8 @@ def show_request(request: Request) -> None:
         "Asked by": request["asked_by"],
         "Thread": request["thread_url"],
         "Why": request["reason"],
-        "Went on in": request["continued_in"],
+        "Details": request["log"],
+        **{label: _linked(request, request[link]) for link, label in _LINKS.items()},
     }
     for label, value in facts.items():
         if value:
@@ -147,6 +155,10 @@ def show_request(request: Request) -> None:
         output.say(f"Not found: {'; '.join(missing['looking_for']) or 'what it searched for'}")
         for search in missing["searches"]:
             output.say(f'  "{search["query"]}" with {search["tool"]}{" (failed)" * search["failed"]}')
+        for search in missing["refused"]:
+            output.say(f'  Refused, and not run: "{search["query"]}" with {search["tool"]}')
+        for attempt in missing["attempts"]:
+            output.say(f"  The model says it tried: {attempt}")
     output.print_table(
         ["Budget", "Used"], [[name.replace("_", " "), _used(request, name)] for name in request["used"]]
     )
@@ -160,8 +172,17 @@ def show_request(request: Request) -> None:
                 )
 
 
+def _linked(request: Request, other: str | None) -> str | None:
+    return other and ", ".join(filter(None, [other, request["linked_titles"][other]]))
+
+
 def _began(request: Request) -> str:
     return f"{datetime.fromtimestamp(request['started_at']):%Y-%m-%d %H:%M}"
+
+
+def _cut(title: str) -> str:
+    """Not between words: a Japanese title, or a link, has none."""
+    return title if len(title) <= _TITLE_WIDTH else f"{title[: _TITLE_WIDTH - 1]}…"
 
 
 def _used(request: Request, name: str) -> str:

@@ -27,8 +27,9 @@ def requests(
     outcome: str | None = None,
     order: str = "latest",
     page: int = 0,
+    search: str = "",
 ) -> dict[str, Any]:
-    return _safe(_ours("dashboard.views").live_list(_home(), since, profile, outcome, order, page))
+    return _safe(_ours("dashboard.views").live_list(_home(), since, profile, outcome, order, page, search))
 
 
 def request(id: str) -> dict[str, Any]:

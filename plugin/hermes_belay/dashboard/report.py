@@ -10,12 +10,12 @@ from ..redaction import with_texts_redacted
 from .views import View
 
 _PAGE = Path(__file__).with_name("page")
-_SCRIPTS = ("elements.js", "charts.js", "timeline.js", "detail.js", "requests.js", "page.js")
+_SCRIPTS = ("elements.js", "charts.js", "timeline.js", "detail.js", "requests.js", "place.js", "page.js")
 _START = Path(__file__).with_name("file.js")
 
 
-def render_report(views: Mapping[str, View]) -> str:
-    """`views` has `recorded`, `history` and `requests`, and may have `mismatch` with a `text`."""
+def render_report(views: Mapping[str, View | None]) -> str:
+    """`views` has `recorded`, `history` and `requests`, and may have `upgrade` and `mismatch`."""
     script = "\n".join(path.read_text(encoding="utf-8") for path in (*map(_PAGE.joinpath, _SCRIPTS), _START))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # With no "<" left, nothing in the data can close its element.

@@ -2,7 +2,7 @@
 (() => {
   const sdk = window.__HERMES_PLUGIN_SDK__;
   const folder = new URL("page/", document.currentScript.src);
-  const SCRIPTS = ["elements.js", "charts.js", "timeline.js", "detail.js", "requests.js", "page.js"];
+  const SCRIPTS = ["elements.js", "charts.js", "timeline.js", "detail.js", "requests.js", "place.js", "page.js"];
   let scriptsLoaded;
 
   const loadScript = (name) =>
@@ -25,7 +25,8 @@
     return get("view", { source, since, profile: profileOf(state), allowance: Number.isInteger(turns) && turns > 0 && turns });
   }
 
-  const list = ({ since, outcome, order, page, ...state }) => get("requests", { since, outcome, order, page, profile: profileOf(state) });
+  const list = ({ since, outcome, order, page, search, ...state }) =>
+    get("requests", { since, outcome, order, page, search, profile: profileOf(state) });
   const request = (id) => get("request", { id });
 
   // Hermes's themes do not say whether they are dark, but their text colour does.

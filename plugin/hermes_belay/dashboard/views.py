@@ -2,30 +2,30 @@
 
 import json
 import time
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..errors import BadInput
 from ..insight.audit import audit
 from ..insight.figures import Turn
-from ..insight.outcomes import Found
+from ..insight.outcomes import ALL, AT_WORK, ATTENTION, Tally, Where, among, where_of
 from ..insight.processes import loaded_plugins
 from ..insight.recorded import Recorded
 from ..insight.requests import Requests
+from ..insight.search import MOST_MATCHES, terms_of
 from ..insight.selection import EVERYTHING, Selection
 from ..insight.spending import recorded_spending
 from ..policy.outcome import RequestOutcome
+from ..store import names, upgrade
 from ..store.reader import reading
 from ..wording.outcomes import WORDS
 
 View = dict[str, Any]
 OWN_PROFILE = "."
-ATTENTION = "attention"
-_LONGEST, _LATEST, _ALERTS = 15, 10, 8
-_TURNS_OF_A_REQUEST = 60
+_LONGEST, _ALERTS = 15, 8
 _TURNS_IN_DETAIL = 500
 _PAGE = 20
 _SPENDERS = 5
@@ -46,26 +46,41 @@ def live_view(
         selection = Selection.parse(None, since, None, None)
         if source == "history":
             chosen = {name: folder for name, folder in homes.items() if name in (profiles or homes)}
-            view = history_view(chosen, selection, assumed_allowance)
+            view = history_view(chosen, selection, assumed_allowance, names.in_home(root))
         else:
             view = recorded_view(root, selection, profiles)
     except BadInput as error:
         view = failed_view(source, error)
-    return view | {"profiles": profiles, "has_other_profiles": len(homes) > 1}
+    return view | {"profiles": profiles, "has_other_profiles": len(homes) > 1, "upgrade": upgrade_line(root)}
 
 
 def live_list(
-    home: Path, since: str | None, profile: str | None, outcome: str | None, order: str, page: int
+    home: Path,
+    since: str | None,
+    profile: str | None,
+    outcome: str | None,
+    order: str,
+    page: int,
+    typed: str = "",
 ) -> View:
-    """Returns one page of the requests, with how many there are of each outcome."""
+    """Returns one page of the requests, with how many there are of each outcome. `typed` is a search."""
     root, profiles = _scope(home, profile)
     try:
         with reading(root) as db, Requests(db, root) as requests:
-            found = requests.outcomes.selected(Selection.parse(None, since, None, None), profiles)
-            matching = _filtered(found, outcome, order)
-            start = max(0, min(page, (len(matching) - 1) // _PAGE)) * _PAGE
-            rows = _rows(requests, matching[start : start + _PAGE])
-            return _overview(requests, found) | {"rows": rows, "start": start, "matching": len(matching)}
+            selection = Selection.parse(None, since, None, None)
+            everything = listed = requests.outcomes.tally(where_of(selection, profiles), selection.since)
+            matches = []
+            if terms_of(typed):
+                matches = [*islice(requests.matching(everything.where(ALL), typed), MOST_MATCHES + 1)]
+                listed = requests.outcomes.tally(among(matches[:MOST_MATCHES]))
+            count = listed.counts[outcome or ALL]
+            start = max(0, min(page, (count - 1) // _PAGE)) * _PAGE
+            return _overview(requests, everything, listed) | {
+                "rows": _rows(requests, listed.where(outcome or ALL), order, _PAGE, start),
+                "start": start,
+                "matching": count,
+                "has_more_matches": len(matches) > MOST_MATCHES,
+            }
     except BadInput as error:
         return failed_view("recorded", error)
 
@@ -98,39 +113,39 @@ def failed_view(source: str, error: BadInput) -> View:
     return {**_common(source), "error": str(error)}
 
 
+def upgrade_line(root_home: Path) -> View | None:
+    found = upgrade.standing(root_home)
+    return None if found.state == "none" else {"text": found.line, "is_trouble": found.is_trouble}
+
+
 def recorded_view(root_home: Path, selection: Selection = EVERYTHING, profiles: Collection[str] = ()) -> View:
     with reading(root_home) as db:
         recorded = Recorded(db, root_home, selection, profiles)
         at_any_time = replace(selection, since=EVERYTHING.since, until=EVERYTHING.until)
         running = Recorded(db, root_home, at_any_time, profiles).running()
-        lists = {
-            "longest": _request_ids(recorded, "GROUP BY request_id ORDER BY sum(steps) DESC", _LONGEST),
-            "latest": _request_ids(recorded, "ORDER BY started_at DESC", _LATEST),
-        }
-        alerts = recorded.alerts(_ALERTS)
-        shown = [*lists["longest"], *lists["latest"], *(turn.request_id for turn in running)]
-        shown += [alert["request_id"] for alert in alerts]
-        requests = {name: _recorded_request(recorded, name) for name in dict.fromkeys(shown)}
         loaded = {process.profile for process in loaded_plugins(db, root_home)}
         return {
             **_common("recorded"),
             **recorded.spread().as_json(),
             "running": [turn.as_json() for turn in sorted(running, key=lambda turn: -turn.steps)],
-            "lists": lists,
-            "requests": {name: request for name, request in requests.items() if request["turns"]},
-            "alerts": alerts,
+            "alerts": recorded.alerts(_ALERTS),
             "spending": recorded_spending(recorded, _homes(root_home)).as_json(_SPENDERS),
             "malformed_rows": recorded.malformed_rows,
+            "is_empty": not Recorded(db, root_home, EVERYTHING, profiles).select("1", "LIMIT 1").fetchone(),
             "plugin_is_loaded": bool(loaded.intersection(profiles) if profiles else loaded),
         }
 
 
 def history_view(
-    homes: Mapping[str, Path], selection: Selection = EVERYTHING, assumed_allowance: int | None = None
+    homes: Mapping[str, Path],
+    selection: Selection = EVERYTHING,
+    assumed_allowance: int | None = None,
+    known_names: Mapping[str, str] | None = None,
 ) -> View:
     """History knows no requests, so each of its longest turns stands for one."""
     homes = {name: home for name, home in homes.items() if (home / "state.db").exists()}
     found = audit(homes, selection, _LONGEST)
+    found.spending.names = known_names or {}
     return {
         **_common("history"),
         **found.spread.as_json(assumed_allowance),
@@ -146,12 +161,15 @@ def history_view(
 def requests_view(root_home: Path, selection: Selection = EVERYTHING, profiles: Collection[str] = ()) -> View:
     """A file cannot ask for more, so it holds the latest of each outcome and the longest, in detail."""
     with reading(root_home) as db, Requests(db, root_home) as requests:
-        found, recorded = requests.outcomes.selected(selection, profiles), Recorded(db, root_home)
-        lists = [_filtered(found, each, "latest")[:_PAGE] for each in (ATTENTION, *RequestOutcome)]
-        lists += [found[:_IN_A_FILE], _filtered(found, None, "longest")[:_PAGE]]
-        names = {request.id for each in lists for request in each}
-        names.update(alert["request_id"] for alert in Recorded(db, root_home, selection).alerts(_ALERTS))
-        rows = _rows(requests, (request for request in found if request.id in names))
+        outcomes, recorded = requests.outcomes, Recorded(db, root_home)
+        tally = outcomes.tally(where_of(selection, profiles), selection.since)
+        lists = [outcomes.rows(tally.where(each), count=_PAGE) for each in (ATTENTION, *RequestOutcome)]
+        lists += [
+            outcomes.rows(tally.where(ALL), *each) for each in (("latest", _IN_A_FILE), ("longest", _PAGE))
+        ]
+        for alert in Recorded(db, root_home, selection).alerts(_ALERTS):
+            lists.append(outcomes.rows(tally.where(ALL).also("id = ?", alert["request_id"])))
+        rows = _rows(requests, among([row for each in lists for row in each]))
         details = []
         for row in rows:
             try:
@@ -159,39 +177,33 @@ def requests_view(root_home: Path, selection: Selection = EVERYTHING, profiles: 
             except BadInput as error:
                 details.append(failed_view("recorded", error) | {"id": row["id"]})
         platforms = sorted({str(name) for (name,) in recorded.select("DISTINCT platform")})
-        return _overview(requests, found) | {"rows": rows, "details": details, "platforms": platforms}
+        return _overview(requests, tally, tally) | {"rows": rows, "details": details, "platforms": platforms}
 
 
 def _common(source: str) -> View:
     return {"source": source, "generated_at": time.time()}
 
 
-def _filtered(found: list[Found], outcome: str | None, order: str) -> list[Found]:
-    now = time.time()
-    if outcome == ATTENTION:
-        found = [each for each in found if each.needs_attention(now)]
-    elif outcome:
-        found = [each for each in found if each.standing.outcome == outcome]
-    return sorted(found, key=lambda each: -each.model_calls) if order == "longest" else found
-
-
-def _overview(requests: Requests, found: list[Found]) -> View:
-    counts = Counter(each.standing.outcome for each in found)
-    attention = _filtered(found, ATTENTION, "latest")
-    running = [each for each in _filtered(found, RequestOutcome.RUNNING, "longest") if not each.successor]
+def _overview(requests: Requests, everything: Tally, listed: Tally) -> View:
+    """A search narrows the list and its counts, but not what needs attention or is running."""
+    words: dict[Any, str] = {ALL: "all", ATTENTION: "needs attention", **WORDS}
     return {
-        "total": len(found),
+        "total": everything.counts[ALL],
         "page_size": _PAGE,
-        "outcomes": [{"name": name, "text": text, "count": counts[name]} for name, text in WORDS.items()],
-        "attention": _rows(requests, attention[:_FIRST_IN_ATTENTION]),
-        "attention_total": len(attention),
-        "running": _rows(requests, running[:_PAGE]),
+        "filters": [
+            {"name": name, "text": text, "count": listed.counts[name]} for name, text in words.items()
+        ],
+        "attention": _rows(requests, everything.where(ATTENTION), count=_FIRST_IN_ATTENTION),
+        "attention_total": everything.counts[ATTENTION],
+        "running": _rows(requests, everything.where(AT_WORK), "longest", _PAGE),
     }
 
 
-def _rows(requests: Requests, found: Iterable[Found]) -> list[View]:
-    now = time.time()
-    return [requests.headline(each) | {"needs_attention": each.needs_attention(now)} for each in found]
+def _rows(
+    requests: Requests, where: Where, order: str = "latest", count: int = -1, start: int = 0
+) -> list[View]:
+    rows = requests.outcomes.rows(where, order, count, start)
+    return [requests.headline(each) for each in requests.outcomes.in_rows(rows)]
 
 
 def _detail(requests: Requests, recorded: Recorded, name: str) -> View:
@@ -202,20 +214,6 @@ def _detail(requests: Requests, recorded: Recorded, name: str) -> View:
         raise BadInput(f"the stored rows of request {name} are malformed") from None
     turns = [_with_trail(turn) for turn in recorded.of_request(summary["id"], _TURNS_IN_DETAIL)]
     return summary | {"turns": turns, "alerts": recorded.alerts_of(summary["id"])}
-
-
-def _request_ids(recorded: Recorded, order: str, count: int) -> list[str]:
-    rows = recorded.select("request_id", f"{order} LIMIT ?", count * 8)
-    return list(dict.fromkeys(str(name) for (name,) in rows))[:count]
-
-
-def _recorded_request(recorded: Recorded, name: str) -> View:
-    turns = recorded.of_request(name, _TURNS_OF_A_REQUEST + 1)
-    return {
-        **recorded.request_status(name),
-        "turns": [_with_trail(turn) for turn in turns[:_TURNS_OF_A_REQUEST]],
-        "has_more_turns": len(turns) > _TURNS_OF_A_REQUEST,
-    }
 
 
 def _with_trail(turn: Turn) -> View:

@@ -74,6 +74,9 @@ class SideCall:
 @dataclass(frozen=True)
 class ProviderError:
     turn_id: str
+    status_code: int | None = None
+    reason: str = ""
+    """Hermes's word for the kind of error, such as `timeout`."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import closing
@@ -13,6 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from ..redaction import without_private_keys
+
+_MOST_FILES = 20
+_TEXT_BYTES = 100 * 1024  # Hermes puts no larger file into a message
 
 
 def version() -> str:
@@ -115,6 +119,23 @@ def without_attachments(answer: str) -> str:
     for extract in (adapter.extract_media, adapter.extract_images, adapter.extract_local_files):
         _, answer = extract(answer)
     return answer.strip()
+
+
+def attached_texts(message: str) -> list[str]:
+    """Hermes has saved each attached file in its cache, and names it in a note."""
+    folder = Path(import_module("gateway.platforms.base").get_document_cache_dir())
+    names = re.findall(r"doc_[0-9a-f]{12}_", message)[:_MOST_FILES]
+    files = (file for name in names for file in folder.glob(f"{name}*"))
+    return [
+        file.read_bytes().decode(errors="replace") for file in files if file.stat().st_size <= _TEXT_BYTES
+    ]
+
+
+def slack_channel_name(channel_id: str) -> str | None:
+    """The gateway lists the bot's channels every five minutes."""
+    listed = import_module("gateway.channel_directory").load_directory().get("platforms", {}).get("slack", ())
+    channels = (each for each in listed if each.get("type") in ("channel", "private"))
+    return next((str(each["name"]) for each in channels if each.get("id") == channel_id), None)
 
 
 def has_active_goal(session_id: str) -> bool:

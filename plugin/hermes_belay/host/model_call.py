@@ -209,7 +209,7 @@ def on_provider_error(runtime: Runtime, error: ProviderError) -> None:
     if turn := runtime.turn_of(error.turn_id):
         with turn.request.lock:
             turn.loop.fail_step()
-            turn.telemetry.provider_failed()
+            turn.telemetry.provider_failed(error.status_code, error.reason)
             runtime.board.take_mark(turn.job)  # if Hermes gives up, no hook says so in time
             turn.request.sync()
 

@@ -291,6 +291,9 @@ class LiveRequest:
     def set_terms(self, terms: Terms) -> None:
         self._set(terms=terms.dumped())
 
+    def set_opening(self, fingerprint: str) -> None:
+        self._set(opening=fingerprint)
+
     def set_session(self, session_id: str) -> None:
         self._set(session_id=session_id)
 

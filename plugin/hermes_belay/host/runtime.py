@@ -89,6 +89,8 @@ class Runtime:
         """By thread, the run of messages from another bot."""
         self.prompts: OrderedDict[str, Prompt] = OrderedDict()
         """Each recent session's latest, and each background review's by its turn id."""
+        self.names: OrderedDict[str, tuple[str, float]] = OrderedDict()
+        """By person or channel: what Hermes last called it, and when its stored name is to be renewed."""
         self.reachable: dict[str, bool] = {}
         self.has_work = threading.Event()
         """The background thread sleeps while this is clear."""

@@ -75,8 +75,10 @@ class Telemetry:
         self._row["max_streak"] = max(self._row["max_streak"], self._streak)
         self._add_to_step(tool_calls=len(tools))
 
-    def provider_failed(self) -> None:
+    def provider_failed(self, status: int | None, kind: str) -> None:
+        """The provider's own words stay in Hermes's log: they may quote the request or a key."""
         self._row["provider_errors"] += 1
+        self.event("provider_error", str(kind)[:_LONGEST_NAME], detail=status)
 
     def compressed(self) -> None:
         self._row["compressions"] += 1

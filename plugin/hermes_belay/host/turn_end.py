@@ -1,6 +1,8 @@
 """Closes a turn, however it left the loop, and starts what follows it."""
 
+import copy
 import threading
+from functools import partial
 
 from ..policy.lifecycle import Event, Stage
 from ..policy.outcome import ExitFacts, ExitReason, RequestOutcome, Why, exit_reason
@@ -8,7 +10,7 @@ from ..policy.rules import Stop
 from ..policy.situation import Surface
 from ..settings import Mode
 from ..wording import to_people
-from . import hermes, judge, lifecycle, private, recurring, replies
+from . import hermes, judge, lifecycle, private, recurring, replies, sequel
 from .events import Answer, Cause, TurnEnd
 from .request import remember
 from .runtime import Runtime
@@ -120,8 +122,20 @@ def close(runtime: Runtime, turn: Turn, *, interrupted: bool = False, hermes_rea
         for each in holders:
             each.sync()
         turn.loop.release()
+        if _may_be_sequel(turn):
+            runtime.in_background(
+                "sequel", partial(sequel.look_back, runtime, turn, copy.deepcopy(turn.brief))
+            )
     runtime.agenda.add(job)
     runtime.announce()
+
+
+def _may_be_sequel(turn: Turn) -> bool:
+    """Most requests open a thread, and so have nothing to look back at."""
+    row = turn.request.row
+    is_own = turn.cause == Cause.MESSAGE and turn.job is turn.request and turn.has_thread
+    opens_thread = row.message_ts and row.session_key.endswith(row.message_ts)
+    return is_own and not opens_thread and judge.is_on(turn.settings)
 
 
 def _after_turn(runtime: Runtime, turn: Turn, reason: str) -> None:

@@ -17,7 +17,7 @@ from ..settings import Mode, Settings
 from ..store import checkpoints, turns
 from ..store.requests import Link
 from ..wording import to_model, to_people
-from . import bot_runs, delegation, hermes, lifecycle, private, replies, upkeep
+from . import bot_runs, delegation, hermes, lifecycle, private, replies, subject, upkeep
 from .events import Cause, Place, TurnStart, cause_of, kanban_task, place_of
 from .interrupts import Interrupter
 from .money import charging
@@ -118,6 +118,9 @@ def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
             prompt=_prompt(runtime, place, settings, joined.cause),
         )
         turn.loop.runs_in(frame)
+        if not request.row.phases and joined.cause in (Cause.MESSAGE, Cause.KANBAN, Cause.LOOP):
+            with runtime.guard("recording who asked"):
+                subject.record(runtime, request, message)
         _begin(runtime, turn, joined)
         with runtime.guard("reading the request"):
             asked, earlier = _asked_and_earlier(start, message)

@@ -149,6 +149,7 @@ class Turn:
     model_seconds: float | None = None
     tool_seconds: float | None = None
     provider_errors: int | None = None
+    provider_statuses: list[int] = field(default_factory=list)
     interventions: list[dict[str, Any]] = field(default_factory=list)
     step_times: list[float] = field(default_factory=list)
 

@@ -53,14 +53,26 @@ class Recorded:
         query = f"SELECT {columns} FROM turns WHERE {self._where} AND {_IS_VALID} {rest}"
         return self.db.execute(query, [*self._values, *values])
 
+    def select_with_requests(self, columns: str, rest: str = "") -> sqlite3.Cursor:
+        """A column is one of `turn` or of `request`."""
+        turns = f"SELECT * FROM turns WHERE {self._where} AND {_IS_VALID}"
+        joined = f"({turns}) AS turn LEFT JOIN requests AS request ON request.id = request_id"
+        return self.db.execute(f"SELECT {columns} FROM {joined} {rest}", self._values)
+
     def spread(self) -> Spread:
         spread = Spread()
         owner_if_open = "CASE WHEN exit_reason IS NULL THEN process_id END"
-        columns = f"started_at, steps, allowance, exit_reason, {owner_if_open}, rowid, {_IS_VALID}"
-        rows = self.db.execute(f"SELECT {columns} FROM turns WHERE {self._where}", self._values)
-        for started_at, steps, allowance, reason, process_id, row_id, is_valid in rows:
-            if is_valid:
-                spread.add(started_at, steps, allowance, str(reason or self.exit_of_open(process_id)))
+        hour = f"CAST((started_at + {spread.offset}) / 3600 AS INTEGER)"
+        exits = self.select(f"{hour}, exit_reason, {owner_if_open}, count(*)", "GROUP BY 1, 2, 3")
+        for at, reason, process_id, count in exits:
+            spread.add_exits(at, str(reason or self.exit_of_open(process_id)), count)
+        invalid = f"CASE WHEN {_IS_VALID} THEN NULL ELSE rowid END"
+        query = (
+            f"SELECT steps, allowance, {invalid}, count(*) FROM turns WHERE {self._where} GROUP BY 1, 2, 3"
+        )
+        for steps, allowance, row_id, count in self.db.execute(query, self._values):
+            if row_id is None:
+                spread.add_lengths(steps, allowance, count)
             else:
                 self._malformed.add(row_id)
         return spread
@@ -97,10 +109,6 @@ class Recorded:
         """
         return [detail for (detail,) in self.db.execute(query, (request_id,))]
 
-    def request_status(self, request_id: str) -> dict[str, Any]:
-        rows = self.db.execute("SELECT status, end_reason FROM requests WHERE id = ?", (request_id,))
-        return next((dict(row) for row in rows if _fits_json(row)), {})
-
     def exit_of_open(self, process_id: str) -> str:
         """Nobody is left to close the turn of a process that was killed."""
         return RUNNING if self.is_alive(str(process_id)) else ExitReason.KILLED
@@ -135,6 +143,7 @@ class Recorded:
             tool_seconds=round(row["tool_seconds"], 3),
             checkpoints=[_checkpoint(each) for each in self._rows_of(row, _CHECKPOINTS)],
             compressed_after=[event["step"] for event in events if event["kind"] == "compression"],
+            provider_statuses=[*dict.fromkeys(filter(None, map(_status, events)))],
             interventions=[_intervention(event) for event in events if event["kind"] == "intervention"],
             trail=read_steps(int(row["steps"]), (SeenCall(*call) for call in self._rows_of(row, _CALLS))),
             step_times=[float(at) for (at,) in self._rows_of(row, _STEP_TIMES)],
@@ -168,6 +177,11 @@ def _conditions(selection: Selection, profiles: Collection[str]) -> tuple[str, l
 def _checkpoint(row: sqlite3.Row) -> dict[str, Any]:
     plain = {name: row[name] for name in ("step", "at", "decision", "author", "next_step", "question")}
     return plain | {name: [*map(str, json.loads(row[name]))] for name in _CHECKPOINT_LISTS}
+
+
+def _status(event: sqlite3.Row) -> int | None:
+    is_known = event["kind"] == "provider_error" and str(event["detail"]).isdecimal()
+    return int(event["detail"]) if is_known else None
 
 
 def _intervention(row: sqlite3.Row) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Sums up steps, tokens and cost by platform, cron job, person and day."""
 
+import time
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +11,7 @@ from typing import Any, NamedTuple
 from ..policy.cost import Cost, cost_text
 from ..policy.failure import RUNS_TO_ALERT, cron_command, failure_text, job_of, pause_command
 from ..redaction import redacted
+from ..store import names
 from .recorded import Recorded
 from .silence import Runs
 from .stored_values import as_object
@@ -16,12 +19,13 @@ from .stored_values import as_object
 _NOTABLE_SHARE = 0.25
 _NOTABLE_SILENT_SHARE = 0.1
 _LONGEST_TITLE = 60
-_OF_REQUEST = "(SELECT {} FROM requests WHERE id = request_id)"
 _PERSON = "CASE WHEN json_valid(origin) THEN json_extract(origin, '$.user_id') END"
 # On 0.17.0 a compression gives the request another session, but not its first turn.
-_RUN = (
-    "(SELECT session_id FROM turns AS run WHERE run.request_id = turns.request_id AND run.platform = 'cron')"
-)
+_RUN = """CASE request.platform WHEN 'cron' THEN (
+    SELECT session_id FROM turns AS run WHERE run.request_id = request.id AND run.platform = 'cron'
+) END"""
+_DAY, _WEEK = 86_400, 604_800
+_YEARS_WITH_SUMMER_TIME = 20
 _SUMS = ("steps", "tokens", "dollars", "priced_calls", "included_calls", "unpriced_calls")
 
 
@@ -53,7 +57,9 @@ class Sum:
 
 
 class Spending:
-    def __init__(self, homes: Mapping[str, Path]) -> None:
+    def __init__(self, homes: Mapping[str, Path], known_names: Mapping[str, str] | None = None) -> None:
+        self.names = known_names or {}
+        """What people are called, by keys such as `slack:U0123`."""
         self.cells: dict[tuple[Source, str], Sum] = defaultdict(Sum)
         """By source and local date."""
         self.failing: dict[tuple[str, str], tuple[str, int]] = {}
@@ -84,7 +90,8 @@ class Spending:
         def listed(key: Callable[[Source, str], str]) -> list[dict[str, Any]]:
             return [{"name": name} | each.as_json(total.steps) for name, each in self.by(key)[:most]]
 
-        titles = {profile: _job_titles(home) for profile, home in self._homes.items()}
+        people = listed(lambda source, _: source.person and f"{source.platform}:{source.person}")
+        titles = {profile: job_titles(home) for profile, home in self._homes.items()}
         jobs = [
             self._job(profile, job, titles)
             | each.as_json(total.steps)
@@ -98,7 +105,7 @@ class Spending:
             ][:3],
             "platforms": listed(lambda source, _: source.platform),
             "cron_jobs": jobs[:most],
-            "people": listed(lambda source, _: source.person and f"{source.platform}:{source.person}"),
+            "people": [each | {"title": self.names.get(each["name"])} for each in people],
             "days": listed(lambda _, day: day),
         }
 
@@ -137,22 +144,38 @@ class Spending:
 
 
 def recorded_spending(recorded: Recorded, homes: Mapping[str, Path]) -> Spending:
-    spending = Spending(homes)
-    whose = ", ".join(_OF_REQUEST.format(each) for each in ("profile", "platform", _PERSON))
-    sums = ", ".join(f"min(total({name}), 1e15)" for name in _SUMS)
+    spending = Spending(homes, names.read(recorded.db))
+    sums = ", ".join(f"min(total(turn.{name}), 1e15)" for name in _SUMS)
     # What is left of a run's session id without its time names the job.
-    columns = (
-        f"{whose}, substr({_RUN}, -16, -200), date(started_at, 'unixepoch', 'localtime'), count(*), {sums}"
+    whose = f"request.profile, request.platform, {_PERSON}, substr({_RUN}, -16, -200)"
+    rows = recorded.select_with_requests(
+        f"{_local_day()}, {whose}, count(*), {sums}", "GROUP BY 1, 2, 3, 4, 5"
     )
-    for profile, platform, person, run, day, turns, steps, tokens, dollars, *calls in recorded.select(
-        columns, "GROUP BY 1, 2, 3, 4, 5"
-    ):
+    for number, profile, platform, person, run, turns, steps, tokens, dollars, *calls in rows:
         source = Source(str(profile), str(platform), job_of(f"{run}_00000000_000000"), str(person or ""))
+        day = time.strftime("%Y-%m-%d", time.gmtime(number * _DAY))
         spending.cells[source, day].add(turns, int(steps), tokens, Cost(dollars, *map(int, calls)))
     for name, failure, runs in recorded.db.execute("SELECT id, failure, runs + 0 FROM cron_jobs"):
         profile, _, job = str(name).partition("/")
         spending.failing[profile, job] = str(failure), runs
     return spending
+
+
+def _local_day() -> str:
+    """Returns SQL for a turn's day since the epoch. SQLite's own 'localtime' would treble the time."""
+
+    def offset(at: int) -> int:
+        return time.localtime(at).tm_gmtoff
+
+    end = int(time.time()) + _WEEK
+    changes = []
+    for week_end in range(end, end - _YEARS_WITH_SUMMER_TIME * 52 * _WEEK, -_WEEK):
+        week = range(week_end - _WEEK, week_end + 1)
+        if (after := offset(week_end)) != offset(week[0]):
+            change = week[bisect_left(week, True, key=lambda at: offset(at) == after)]
+            changes.append(f"WHEN turn.started_at >= {change} THEN {after}")
+    shift = f"CASE {' '.join(changes)} ELSE {offset(week[0])} END" if changes else offset(end)
+    return f"CAST((turn.started_at + {shift}) / {_DAY} AS INTEGER)"
 
 
 def _is_notable(job: Mapping[str, Any]) -> bool:
@@ -168,7 +191,7 @@ def _notable(job: Mapping[str, Any]) -> dict[str, Any]:
     return {"text": text, "pause": job["pause"], "edit": silence.get("edit")}
 
 
-def _job_titles(home: Path) -> dict[str, str]:
+def job_titles(home: Path) -> dict[str, str]:
     try:
         jobs = as_object((home / "cron" / "jobs.json").read_bytes()).get("jobs")
     except OSError:

@@ -14,16 +14,23 @@ MARKS = tuple(percentage / 100 for percentage in ALERT_PERCENTAGES)
 
 
 class Spread:
-    """Takes turns one at a time and keeps only counts, so that its size does not grow with theirs."""
+    """Keeps only counts of turns, so that its size does not grow with theirs."""
 
     def __init__(self) -> None:
         self._lengths: Counter[tuple[int, int | None]] = Counter()
         self._exits: Counter[tuple[int, str]] = Counter()
-        self._offset = time.localtime().tm_gmtoff
+        self.offset = time.localtime().tm_gmtoff
 
     def add(self, started_at: float, steps: int, allowance: int | None, exit_reason: str) -> None:
         self._lengths[steps, allowance] += 1
-        self._exits[int((started_at + self._offset) // _HOUR), exit_reason] += 1
+        self._exits[int((started_at + self.offset) // _HOUR), exit_reason] += 1
+
+    def add_lengths(self, steps: int, allowance: int | None, count: int) -> None:
+        self._lengths[steps, allowance] += count
+
+    def add_exits(self, hour: int, exit_reason: str, count: int) -> None:
+        """`hour` counts from the epoch, in local time."""
+        self._exits[hour, exit_reason] += count
 
     def as_json(self, assumed_allowance: int | None = None) -> dict[str, Any]:
         """`assumed_allowance` stands in for the turns whose own is not known."""
@@ -54,9 +61,9 @@ class Spread:
         periods: dict[int, Counter[str]] = {}
         for (hour, reason), count in self._exits.items():
             totals[reason] += count
-            periods.setdefault(hour * _HOUR // period * period - self._offset, Counter())[reason] += count
+            periods.setdefault(hour * _HOUR // period * period - self.offset, Counter())[reason] += count
         return {
-            "exit_reasons": dict(totals.most_common()),
+            "exit_reasons": dict(sorted(totals.items(), key=lambda pair: (-pair[1], pair[0]))),
             "period_seconds": period,
             "periods": [(start, dict(counts)) for start, counts in sorted(periods.items())],
         }

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+ATTENTION_SECONDS = 7 * 86_400
+"""For so long, a request that ended badly needs attention."""
+
 
 class RequestStatus(StrEnum):
     RUNNING = "running"
@@ -130,6 +133,12 @@ _OUTCOMES: dict[str, RequestOutcome] = {
     ),
 }
 _COMPLETE = ("", ExitReason.ANSWERED, ExitReason.YIELDED)
+
+
+def is_trouble(status: str, outcome: RequestOutcome) -> bool:
+    """The operator should know of it. A search that had to be ended counts, as it has raised an alert."""
+    troubles = (RequestOutcome.FAILED, RequestOutcome.INTERRUPTED, RequestOutcome.ENDED)
+    return outcome in troubles or (status == RequestStatus.ENDED and outcome == RequestOutcome.NOT_FOUND)
 
 
 def standing_of(

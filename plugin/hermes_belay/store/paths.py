@@ -6,6 +6,11 @@ from functools import lru_cache
 from pathlib import Path
 
 
+def profile_home(root_home: Path, profile: str) -> Path:
+    """Hermes calls the root `custom` if it is not in its usual place."""
+    return root_home if profile in ("default", "custom") else root_home / "profiles" / Path(profile).name
+
+
 def database_path(root_home: Path) -> Path:
     return root_home / "belay" / "belay.db"
 

@@ -56,6 +56,10 @@ class RequestRow(NamedTuple):
     is_heard: bool = False
     brief: str | None = None
     """A `Brief` as JSON, while a job that outlives its first turn is open."""
+    opening: str | None = None
+    """The fingerprint by which its first message is found in Hermes's history."""
+    sequel: str | None = None
+    """A later request that took up the work after this one had ended. Each has its own outcome."""
 
     @property
     def cost(self) -> Cost:
@@ -131,6 +135,10 @@ def _update_statement(added: tuple[str, ...], changed: tuple[str, ...]) -> str:
     assignments = [f"{name} = {name} + ?" for name in added]
     assignments += [_UNLESS_ENDED if name == "status" else f"{name} = ?" for name in changed]
     return f"UPDATE requests SET {', '.join(assignments)} WHERE id = ?"
+
+
+def set_sequel(db: sqlite3.Connection, request_id: str, sequel: str) -> None:
+    db.execute("UPDATE requests SET sequel = ? WHERE id = ?", (sequel, request_id))
 
 
 def link(db: sqlite3.Connection, work_id: str, to: Link) -> None:

@@ -3,6 +3,7 @@
 import sqlite3
 from pathlib import Path
 
+from . import names
 from .liveness import is_alive
 from .paths import cancel_path, is_cancelled, lock_path
 
@@ -21,6 +22,7 @@ def prune(db: sqlite3.Connection, root_home: Path, profile: str, before: float) 
         db.execute("DELETE FROM requests WHERE id = ?", (request_id,))
         if is_cancelled(root_home, request_id):  # unlink would raise in another user's folder
             cancel_path(root_home, request_id).unlink(missing_ok=True)
+    names.forget(db, profile, before)
     return len(old) == _REQUESTS_AT_ONCE
 
 

@@ -106,7 +106,7 @@ CREATE TABLE events (
     turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
     step INTEGER NOT NULL,
     at REAL NOT NULL,
-    kind TEXT NOT NULL,               -- intervention, alert, compression, not_found
+    kind TEXT NOT NULL,               -- intervention, alert, compression, not_found, provider_error
     name TEXT NOT NULL,               -- the rule; for an alert allowance_70, allowance_90, exhausted or end
     action TEXT,                      -- advise, refuse, end
     applied INTEGER NOT NULL,         -- 0: it would have happened in enforce mode
@@ -224,13 +224,27 @@ CREATE TABLE unread (
 );
 """
 
-_MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)
+_VERSION_4 = """
+ALTER TABLE requests ADD COLUMN opening TEXT;
+ALTER TABLE requests ADD COLUMN sequel TEXT;
+CREATE TABLE names (
+    profile TEXT NOT NULL,
+    platform TEXT NOT NULL,
+    id TEXT NOT NULL,                 -- of a person or a channel
+    name TEXT NOT NULL,
+    at REAL NOT NULL,
+    PRIMARY KEY (profile, platform, id)
+);
+"""
+
+_MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4)
 VERSION = len(_MIGRATIONS)
 
 _OTHER_KEYS = {
     "steps": "turn_id, step",
     "tool_calls": "turn_id, number",
     "unread": "profile, session_key",
+    "names": "profile, platform, id",
     "links": "work_id",
     "days": "profile, day, process_id, platform, person",
 }

@@ -56,6 +56,30 @@ _WAITS: dict[str, str] = {
     Why.UNFINISHED: "It has answered, and the work may not be finished.",
     Why.UNREAD: "A restart lost the last message before the model had read it.",
 }
+_STATUSES = {
+    "400": "rejected the call as invalid",
+    "401": "did not accept the API key or sign-in",
+    "402": "asks for payment",
+    "403": "denied access",
+    "404": "does not know the model or the address",
+    "413": "found the conversation too long",
+    "429": "says that a rate limit or quota is used up",
+}
+_KINDS_OF_ERROR = {
+    "billing": "says that the credit is used up",
+    "context_overflow": "found the conversation too long",
+    "content_policy_blocked": "refused the content",
+    "timeout": "could not be reached, or did not answer in time",
+    "invalid_response": "sent an answer that cannot be read",
+}
+
+
+def provider_error(status: str | None, kind: str) -> str:
+    """`kind` is Hermes's word for it. Some tell more than the status does."""
+    status = status if status and status.isdecimal() else ""
+    usual = "had a fault on its own side" if status.startswith("5") else "gave an error"
+    what = _KINDS_OF_ERROR.get(kind) or _STATUSES.get(status, usual)
+    return f"The model's provider {what}{f' (HTTP {status})' if status else ''}."
 
 
 def reason(standing: Standing) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+from ..markers import REFUSED
 from ..policy.saved_state import Checkpoint
 from ..policy.situation import Situation
 from .to_people import SILENCE
@@ -22,7 +23,7 @@ def note(parts: Sequence[str], turn: Situation) -> str:
 
 
 def refusal(objection: str) -> str:
-    return f"This call was not run: {objection}."
+    return f"{REFUSED}{objection}."
 
 
 def saved_state(checkpoint: Checkpoint) -> str:

@@ -1,12 +1,13 @@
 """Draws docs/dashboard.png from example data: `python -m tests.plugin.dashboard.screenshot HERMES_PYTHON`."""
 
-import json
+import itertools
 import sys
 import time
 
 from tests.in_process import belay
 from tests.plugin.dashboard.browser import chromium, hermes_dashboard
-from tests.plugin.insight import made_up_history, made_up_store
+from tests.plugin.insight import made_up_store
+from tests.plugin.test_upgrade_line import lay_out
 
 from belay_regression.sandbox import Sandbox
 
@@ -20,6 +21,7 @@ RECENT = [
     ("Draft the release notes for 2.4", 11, "cancelled"),
     ("Which customers renewed this month?", 5, "answered"),
 ]
+ASKERS = [("Alice", "#launch"), ("Bob", "#engineering"), ("Alice", "direct message")]
 SHOWCASE = [
     "Research the market, write two reports, then build and deploy the launch page",
     "Upgrade the web app's dependencies and fix the tests",
@@ -31,16 +33,20 @@ def fill(home, store):
     made_up_store.showcase(store)
     for number, (_, steps, reason) in enumerate(RECENT):
         store.turn(steps, reason, at=time.time() - 4 * 3600 + number * 1500, outcomes=store.mostly_fine)
-    origin = {"platform": "slack", "chat_id": "C0123", "thread_id": "1780000000.000100", "user_name": "Alice"}
-    store.db.execute("UPDATE requests SET origin = ? WHERE platform = 'slack'", (json.dumps(origin),))
     for table, calls in (("requests", "model_calls"), ("turns", "steps")):
         store.db.execute(f"UPDATE {table} SET dollars = tokens * 8e-7, priced_calls = {calls}")
-    places = store.db.execute("SELECT session_id, started_at FROM requests ORDER BY rowid").fetchall()
-    with made_up_history.writing(home) as history:
-        for (session, at), title in zip(places, [*SHOWCASE, *(title for title, *_ in RECENT)], strict=True):
-            history.now = at
-            history.session(session)
-            history.row("user", title)
+    requests = store.db.execute("SELECT id, platform FROM requests ORDER BY rowid").fetchall()
+    titles = [*SHOWCASE, *(title for title, *_ in RECENT)]
+    for (name, platform), title, asker in zip(requests, titles, itertools.cycle(ASKERS)):
+        store.began_with(title, *asker, request=name)
+        if platform == "cron":
+            store.request(origin=None)
+        if "billing" in title:
+            (store.last["turn_id"],) = store.db.execute(
+                "SELECT id FROM turns WHERE request_id = ?", (name,)
+            ).fetchone()
+            store.event(2, "provider_error", "rate_limit", detail=429)
+    lay_out(home, 1, verdict={"passed": True})
 
 
 if __name__ == "__main__":
@@ -48,7 +54,8 @@ if __name__ == "__main__":
         belay("enable", "--home", sandbox.home.path, "--yes")
         fill(sandbox.home.path, store)
         with chromium() as browser, hermes_dashboard(sandbox) as tab:
-            page = browser.new_page(viewport={"width": 1500, "height": 1100})
+            page = browser.new_page(viewport={"width": 1500, "height": 1200})
             page.goto(f"{tab}?request=launch")
             page.wait_for_selector(".lane")
+            page.locator("h1", has_text="outcomes").scroll_into_view_if_needed()
             page.screenshot(path="docs/dashboard.png")

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from tests.in_process import belay
 from tests.plugin.insight import made_up_history, made_up_store
+from tests.plugin.test_upgrade_line import lay_out
 
 MARKUP = "</script><!--<img src=x onerror=\"document.title='ran'\"> & ünï"
 
@@ -42,7 +43,7 @@ def test_one_private_file_has_the_running_turns_the_figures_and_a_timeline(page,
     expect(page.locator("#running .request").last).to_contain_text("stalled")
     page.get_by_role("link", name="Request launch").click()
     assert figures(page, "#tail").items() >= {"longest": "112", "reached 70%": "2"}.items()
-    expect(page.locator("#exits .key")).to_have_text(["yielded2", "answered2", "running2", "not found1"])
+    expect(page.locator("#exits .key")).to_have_text(["answered2", "running2", "yielded2", "not found1"])
     expect(page.locator(".detail")).to_contain_text("Request launch")
     names = ["Phase 1", "Phase 2", "Subagent 1", "Subagent 2", "Phase 3"]
     expect(page.locator(".lane .name")).to_have_text(names)
@@ -162,10 +163,12 @@ def test_trouble_comes_first_and_every_request_has_an_address(page, store, show)
     page.get_by_role("button", name="Next").click()
     expect(page.locator(".pager")).to_contain_text("21 to 34 of 34")
     page.get_by_role("button", name="stopped by a person 1").click()
+    expect(page.locator(".detail h3")).to_have_text("Request old-interrupted")
     page.locator("#requests .request", has_text="old-interrupted").click()
     expect(page.locator("#requests .request")).to_have_count(1)
     page.reload()
     expect(page.locator(".detail .outcome")).to_have_text("stopped by a person Someone told it to stop.")
+    page.go_back()
     page.go_back()
     expect(page.locator(".detail h3")).to_have_text("Request old-killed")
 
@@ -201,3 +204,52 @@ def test_the_job_that_took_most_steps_comes_first_and_the_sums_follow(page, show
 
     expect(page.locator(".card").first).to_contain_text("Inbox watch) took 73% of the steps")
     expect(page.locator("#spending tr", has_text="slack:U1")).to_contain_text("$7.50")
+
+
+def test_a_dead_end_that_raised_an_alert_is_on_the_card(page, store, show):
+    store.asked("Find the address", "Alice", "#general", 7, "dead_end")
+    store.event(7, "alert", "end", detail="dead_end ended a turn")
+    show()
+
+    expect(page.locator("#alerts")).to_contain_text("dead_end ended a turn")
+    expect(page.locator("#attention .title")).to_have_text(["Find the address"])
+
+
+def test_a_request_that_was_taken_up_leaves_the_card_and_the_two_are_linked(page, store, show):
+    store.asked("Translate it", "Alice", "#general", 9, "request_budget").request(sequel="b", session_key="k")
+    store.asked("continue", request_id="b").request(session_key="k")
+    show()
+
+    expect(page.locator("#attention .request")).to_have_count(0)
+    expect(page.locator(".follows")).to_have_text("Continues “Translate it”")
+    page.locator(".detail").get_by_role("link", name="Translate it").click()
+    expect(page.locator(".detail .outcome")).to_contain_text("ended by a rule or limit")
+    page.locator(".detail").get_by_role("link", name="continue").click()
+    expect(page.locator(".detail h3")).to_have_text("continue")
+
+
+def test_people_have_names_and_a_search_finds_text_person_and_channel(page, store, show):
+    store.asked("Rotate the keys of R&amp;D", "Bob", "#ops").asked("Count the keys", "Alice", "#ops")
+    store.asked("Say hello", "Bob", "#general")
+    show()
+    expect(page.locator("#spending tr", has_text="Bob")).to_have_count(1)
+
+    for typed, titles in (
+        ("KEYS bob", ["Rotate the keys of R&D"]),
+        ("#general", ["Say hello"]),
+        ("zebra", []),
+    ):
+        page.get_by_role("searchbox").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator("#requests .title")).to_have_text(titles)
+        expect(page.locator(".detail h3")).to_have_text(titles)
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("#general")
+
+
+def test_the_upgrade_has_one_line(page, store, show, tmp_path):
+    lay_out(tmp_path, 1, verdict={"passed": True})
+    show()
+
+    expect(page.locator("#upgrade")).to_contain_text("passed its last gate")
+    expect(page.locator("#upgrade code")).to_have_text("hermes-belay upgrade cutover")

@@ -1,7 +1,6 @@
 """The tab inside the real `hermes dashboard`, in real Chromium."""
 
 import os
-import re
 
 import pytest
 from playwright.sync_api import expect
@@ -62,7 +61,7 @@ def test_a_real_gateway_feeds_an_open_tab(page, sandbox, web_ui):
         expect(page.locator(".detail > dl li", has_text="with search_slack")).to_have_count(2)
         page.locator("#attention .request", has_text="Deploy").click()
         expect(page.locator(".detail > dl")).to_contain_text("Staging or production?")
-        expect(page.locator(".detail")).to_contain_text(re.compile("Asked by (Alice|U0ALICE)", re.I))
+        expect(page.locator(".detail")).to_contain_text("Asked by Alice Example · #general")
         expect(page.get_by_role("link", name="Open the thread")).to_have_attribute(
             "href", f"https://slack.com/archives/{asking.channel}/p{asking.ts.replace('.', '')}"
         )
@@ -77,13 +76,13 @@ def test_a_real_gateway_feeds_an_open_tab(page, sandbox, web_ui):
         expect(page.locator("#requests .request")).to_have_count(4)
         page.route(API, lambda route: route.abort())
         refresh(page)
-        expect(page.locator(".belay > header")).to_contain_text("The last refresh failed")
+        expect(page.locator(".trouble")).to_be_in_viewport()
         expect(focused).to_be_focused()
         assert page.evaluate("getSelection().toString()") == "Staging or production?"
         assert page.locator(".detail h3").bounding_box() == place
         page.unroute(API)
         refresh(page)
-        expect(page.locator(".belay > header")).not_to_contain_text("failed")
+        expect(page.locator(".trouble")).to_have_count(0)
 
 
 def test_behind_the_login_it_follows_the_period_the_profile_and_the_source(page, sandbox, web_ui, hermes):
@@ -122,3 +121,68 @@ def test_behind_the_login_it_follows_the_period_the_profile_and_the_source(page,
         expect(page.locator("#requests .title")).to_have_text(["Request of-support"])
         page.get_by_role("button", name="All profiles").click()
         expect(page.locator("#requests .request", has_text="launch")).to_be_visible()
+
+
+@pytest.mark.one_hermes
+def test_the_reader_keeps_the_place_from_history_to_a_busy_bot_and_on_a_phone(page, sandbox, web_ui):
+    with made_up_history.writing(sandbox.home.path) as history:
+        for steps in (30, 12):
+            history.session(f"of-{steps}")
+            history.turn(steps)
+    page.clock.install()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    heading, rows = page.locator(".detail h3"), page.locator("#requests .request")
+
+    def after_refresh():
+        with page.expect_response(lambda response: "/belay/view" in response.url):
+            refresh(page)
+
+    with made_up_store.writing(sandbox.home.path) as store, hermes_dashboard(sandbox, **web_ui) as tab:
+        page.goto(tab)
+        page.get_by_role("link", name="12 steps").click()
+        expect(page.locator("#next")).to_contain_text("hermes-belay enable")
+        for number in range(45):
+            store.asked(
+                f"Task {number}", "Alice", "#general", 2, "answered" if number % 5 else "provider_error"
+            )
+        after_refresh()
+        expect(page.locator("#next")).to_have_count(0)
+        expect(heading).to_have_text("A turn of 12 steps")
+
+        page.get_by_role("button", name="Recorded").click()
+        rows.filter(has_text="Task 43").click()
+        expect(heading).to_have_text("Task 43")
+        page.locator("#requests").evaluate("card => card.scrollIntoView()")
+        place = heading.bounding_box()
+        store.living_process()
+        store.asked("New", "Bob", "#ops", 2, None, process_id="alive").asked(
+            "Newer", "Bob", "#ops", 2, "question"
+        )
+        after_refresh()
+        expect(rows.first).to_contain_text("Newer")
+        assert heading.bounding_box() == pytest.approx(place, abs=1)
+
+        page.get_by_role("searchbox").fill("task 1 ALICE")
+        page.keyboard.press("Enter")
+        expect(rows.locator(".title").filter(has_text="New")).to_have_count(0)
+        page.get_by_role("searchbox").fill("")
+        expect(rows.first).to_contain_text("Newer")
+
+        page.set_viewport_size({"width": 380, "height": 700})
+        page.get_by_role("button", name="Next").click()
+        expect(page.locator(".pager")).to_contain_text("21 to 40")
+        expect(rows.first).to_be_in_viewport(ratio=1)
+        rows.nth(8).scroll_into_view_if_needed()
+        place = rows.nth(8).bounding_box()
+        rows.nth(8).click()
+        expect(heading).to_be_in_viewport(ratio=1)
+        page.go_back()
+        expect(rows.nth(8)).to_be_in_viewport()
+        assert rows.nth(8).bounding_box() == pytest.approx(place, abs=1)
+        page.get_by_role("button", name="Show all 10").click()
+        expect(rows).to_have_count(10)
+        expect(rows.first).to_be_in_viewport(ratio=1)
+
+        page.route(API, lambda route: route.abort())
+        rows.last.click()
+        expect(page.get_by_role("alert").filter(has_text="Loading failed")).to_be_in_viewport(ratio=1)

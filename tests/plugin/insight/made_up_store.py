@@ -6,10 +6,14 @@ import os
 import random
 import sqlite3
 import time
+import zlib
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 
-from hermes_belay import __version__
+from tests.plugin.insight import made_up_history
+
+from hermes_belay import __version__, opening
+from hermes_belay.store import names
 from hermes_belay.store.liveness import LifeSign
 from hermes_belay.store.paths import create_private, database_path
 from hermes_belay.store.schema import migrate
@@ -90,6 +94,32 @@ class Writer:
         update = f"UPDATE requests SET {changes} WHERE id = ?"
         self.db.execute(update, [*values.values(), name or self.last["request_id"]])
         return self
+
+    def name(self, id, name):
+        names.save(self.db, "default", "slack", id, name)
+
+    def asked_in(self, chat, user):
+        origin = {"platform": "slack", "chat_id": chat, "thread_id": "1780000000.000100", "user_id": user}
+        return self.request(origin=json.dumps(origin))
+
+    def asked(self, words, person="Alice", channel="#general", *turn, before="", **values):
+        """A request as today's plugin records it, with its message in Hermes's history."""
+        number = next(self._ids)
+        self.turn(*turn or [2], **{"at": time.time() - 9000 + number} | values)
+        return self.began_with(words, person, channel, before)
+
+    def began_with(self, words, person="Alice", channel="#general", before="", request=None):
+        self.last["request_id"] = request = request or self.last["request_id"]
+        query = "SELECT session_id, started_at FROM requests WHERE id = ?"
+        message = f"[{person}] {before}{words}"
+        with made_up_history.writing(self._home) as history:
+            session, history.now = self.db.execute(query, (request,)).fetchone()
+            history.session(session)
+            history.row("user", message)
+        chat, user = f"C{zlib.crc32(channel.encode())}", f"U{zlib.crc32(person.encode())}"
+        self.name(chat, channel)
+        self.name(user, person)
+        return self.asked_in(chat, user).request(opening=opening.fingerprint(message, words))
 
     def checkpoint(self, step, decision, done, remaining, evidence=(), question=""):
         lists = {"done": json.dumps(done), "remaining": json.dumps(remaining)}

@@ -1,10 +1,11 @@
 // One request: its outcome, what is done and what remains, its figures, and the story of each turn.
 (() => {
-  const { html, figure, note, badge, bullets, folded, outcomeBadge, exitBadge, requestLink } = Belay;
+  const { html, figure, note, badge, bullets, code, folded, outcomeBadge, exitBadge, requestLink } = Belay;
   const { number, counted, duration, moment } = Belay;
   const OPEN_TURNS = 3;
 
   Belay.titleOf = (request) => request.title ?? `Request ${request.id}`;
+  Belay.linkedTitle = (request, id) => Belay.titleOf({ id, title: request.linked_titles[id] });
 
   const facts = (pairs) =>
     html(
@@ -34,7 +35,8 @@
     const tools = Object.entries(turn.calls_by_tool).map(([tool, count]) => `${tool} ${count}`);
     const steps = turn.allowance ? `${turn.steps} of ${turn.allowance} steps` : counted(turn.steps, "step");
     const parallel = `${Math.round(turn.parallel_batch_ratio * 100)}% parallel batches`;
-    const errors = turn.provider_errors > 0 ? [counted(turn.provider_errors, "provider error")] : [];
+    const statuses = turn.provider_statuses.length ? ` (HTTP ${turn.provider_statuses.join(", ")})` : "";
+    const errors = turn.provider_errors > 0 ? [counted(turn.provider_errors, "provider error") + statuses] : [];
     const compressions = turn.compressed_after.map((step) => `compressed after step ${step}`);
     return html(
       "details",
@@ -77,21 +79,34 @@
 
   function notFound({ not_found: missing, outcome }) {
     if (!missing) return {};
-    const searches = missing.searches.map(({ query, tool, failed }) => `"${query}" with ${tool}${failed ? " (failed)" : ""}`);
-    return { "Not found": missing.looking_for, Searched: searches.length ? searches : outcome === "not_found" && "Hermes's history does not have the queries." };
+    const line = ({ query, tool, failed }) => `"${query}" with ${tool}${failed ? " (failed)" : ""}`;
+    const { searches, refused, attempts } = missing;
+    const isLost = outcome === "not_found" && !searches.length && !attempts.length;
+    return {
+      "Not found": missing.looking_for,
+      [searches.length > 1 ? `${searches.length} searches ran` : "Searched"]: isLost ? "Hermes's history does not have the queries." : searches.map(line),
+      [`${refused.length} refused`]: refused.map(line),
+      "The model says it tried": attempts,
+    };
+  }
+
+  function links(request, show) {
+    const to = (id) => id && requestLink(id, show, {}, Belay.linkedTitle(request, id));
+    return { Continues: to(request.continues), "Written during": to(request.part_of), "Went on in": to(request.continued_in) };
   }
 
   Belay.requestDetail = (request, show) => {
     if (request.error) return html("div", { class: "detail" }, html("h3", { tabindex: -1 }, "This request cannot be shown"), note(request.error));
-    const { id, turns, totals, thread_url: thread, continued_in: successor } = request;
-    const asked = [request.asked_by && `Asked by ${request.asked_by}`, moment(request.started_at), request.platform, `profile ${request.profile}`];
+    const { id, turns, totals, thread_url: thread } = request;
+    const asked = [request.asked_by && `Asked by ${request.asked_by}`, request.channel, moment(request.started_at), request.platform, `profile ${request.profile}`];
     return html(
       "div",
       { class: "detail", "data-key": id },
       html("h3", { tabindex: -1 }, Belay.titleOf(request)),
-      html("p", { class: "outcome" }, outcomeBadge(request), " ", request.reason, successor && [" It went on in ", requestLink(successor, show, {}, `request ${successor}`), "."]),
+      html("p", { class: "outcome" }, outcomeBadge(request), " ", request.reason),
+      request.log && note("Hermes logged the details in ", code(request.log), ` under session ${request.session_id}.`),
       note(asked.filter(Boolean).join(" · "), thread && [" · ", html("a", { href: thread, target: "_blank", rel: "noreferrer" }, "Open the thread")]),
-      facts({ ...notFound(request), ...latestState(request), Alerts: request.alerts.map((alert) => alert.replace(/^Request \S+ \(.*?\): /, "")) }),
+      facts({ ...links(request, show), ...notFound(request), ...latestState(request), Alerts: request.alerts.map((alert) => alert.replace(/^Request \S+ \(.*?\): /, "")) }),
       figures(request),
       stories(turns),
       turns.length < totals.turns && note(`Only ${number(turns.length)} turns are drawn; the figures count all ${number(totals.turns)}.`),

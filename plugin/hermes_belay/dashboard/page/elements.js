@@ -39,6 +39,7 @@ window.Belay = (() => {
       if (name === "open" || shown.getAttribute(name) === value) continue; // the reader opens and closes
       if (value === null) shown.removeAttribute(name);
       else shown.setAttribute(name, value);
+      if (name === "value") shown.value = value; // only then, or a refresh would undo what is being typed
     }
     shown.onclick = wanted.onclick;
     patchChildren(shown, wanted);
@@ -113,10 +114,12 @@ window.Belay = (() => {
   const figure = (value, label, tone = "") =>
     html("div", { class: `figure ${tone}` }, html("b", {}, value), html("span", {}, label));
 
-  // A request has an address of its own. A plain click shows it in place.
-  function requestLink(id, show, attributes, ...children) {
+  // A request has an address of its own, and so has a turn from history. A plain click shows it in place.
+  const requestLink = (...rest) => link("request", ...rest);
+
+  function link(kind, id, show, attributes, ...children) {
     const address = new URL(location.href);
-    address.searchParams.set("request", id);
+    address.searchParams.set(kind, id);
     const onclick = (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
@@ -137,7 +140,7 @@ window.Belay = (() => {
   const percent = (value) => `${+value.toFixed(3)}%`;
 
   return {
-    ...{ html, svg, patchChildren, card, choice, figure, note, code, bullets, folded, requestLink },
+    ...{ html, svg, patchChildren, card, choice, figure, note, code, bullets, folded, link, requestLink },
     ...{ badge, outcomeBadge, exitBadge, exitTone, OUTCOME_TONES },
     ...{ number, counted, words, duration, moment, roundStep, multiples, percent },
   };

@@ -1,29 +1,32 @@
 // The lists of requests: those that need attention, those that are running, and all of them.
 (() => {
-  const { html, card, choice, note, code, outcomeBadge, exitBadge, requestLink, OUTCOME_TONES } = Belay;
+  const { html, card, choice, note, code, outcomeBadge, exitBadge, link, requestLink, OUTCOME_TONES } = Belay;
   const { number, counted, moment } = Belay;
 
   function row(request, show, { isChosen, says, below } = {}) {
-    const facts = [says, request.asked_by ?? request.platform, moment(request.started_at), counted(request.totals.steps, "step"), request.cost > 0 && request.cost_text];
+    const other = request.part_of ?? request.continues;
+    const follows = other && `${request.part_of ? "During" : "Continues"} “${Belay.linkedTitle(request, other)}”`;
+    const facts = [says, request.asked_by ?? request.platform, request.channel, moment(request.started_at), counted(request.totals.steps, "step"), request.cost > 0 && request.cost_text];
     return requestLink(
       request.id,
       show,
       { class: "request", "aria-current": isChosen },
       html("span", { class: "title" }, Belay.titleOf(request)),
       outcomeBadge(request),
+      follows && html("span", { class: "note follows" }, follows),
       html("span", { class: "note" }, facts.filter(Boolean).join(" · ")),
       below,
     );
   }
 
-  Belay.attentionCard = ({ attention, attention_total: total }, { show, filter }) =>
+  Belay.attentionCard = ({ attention, attention_total: total }, { show, narrow }) =>
     card(
       "attention",
       "Needs attention",
-      total > attention.length && html("button", { class: "more", onclick: () => filter("attention") }, `Show all ${number(total)}`),
+      total > attention.length && html("button", { class: "more", onclick: () => narrow({ outcome: "attention", search: "" }) }, `Show all ${number(total)}`),
       total
         ? html("div", { class: "list" }, attention.map((request) => row(request, show, { says: request.reason.replace(/\.$/, "") })))
-        : note("No request is waiting for a person. Of the last seven days' requests in this period, none failed, was interrupted or was ended by a rule."),
+        : note("Nothing in this period. A request is listed while it waits for a person. One that failed, was interrupted or was ended by a rule stays for seven days, or until a later request takes it up."),
     );
 
   function progress(turn) {
@@ -47,25 +50,36 @@
     return list.running.length > 0 && card("running", "Running now", aside, html("div", { class: "list" }, list.running.map(listed)));
   };
 
-  function filters(list, state, filter) {
+  function filters(list, state, narrow) {
     const button = ({ name, text, count }) =>
-      (count > 0 || name === state.outcome) &&
+      (count > 0 || !name || name === state.outcome) &&
       html(
         "button",
-        { class: OUTCOME_TONES[name], "data-key": name, "aria-pressed": name === state.outcome, onclick: () => filter(name) },
+        { class: OUTCOME_TONES[name], "data-key": name, "aria-pressed": name === state.outcome, onclick: () => narrow({ outcome: name }) },
         `${text} `,
         html("b", {}, number(count)),
       );
-    const first = [
-      { name: "", text: "all", count: list.total },
-      { name: "attention", text: "needs attention", count: list.attention_total },
-    ];
-    return html("div", { class: "filters", role: "group", "aria-label": "Outcome" }, [...first, ...list.outcomes].map(button));
+    return html("div", { class: "filters", role: "group", "aria-label": "Outcome" }, list.filters.map(button));
   }
 
-  function pager({ start, rows, matching, page_size: size }, go) {
+  function searchForm(state, narrow) {
+    const onsubmit = (event) => {
+      event.preventDefault();
+      narrow({ search: event.target.elements[0].value.trim() });
+    };
+    const oninput = (event) => !event.target.value && state.search && narrow({ search: "" });
+    const label = "Text, person or channel";
+    return html(
+      "form",
+      { class: "search", role: "search", onsubmit },
+      html("input", { type: "search", value: state.search, placeholder: label, "aria-label": label, oninput }),
+      html("button", {}, "Search"),
+    );
+  }
+
+  function pager({ start, rows, matching, page_size: size }, turnTo) {
     const turn = (text, pages, isPossible) =>
-      html("button", { "aria-disabled": !isPossible, onclick: () => isPossible && go({ page: start / size + pages }) }, text);
+      html("button", { "aria-disabled": !isPossible, onclick: () => isPossible && turnTo(start / size + pages) }, text);
     return (
       matching > size &&
       html(
@@ -78,12 +92,13 @@
     );
   }
 
-  Belay.requestsCard = (list, detail, state, { go, show, filter }) =>
+  Belay.requestsCard = (list, detail, state, { go, show, narrow, turnTo }) =>
     card(
       "requests",
       "Requests",
       choice("Order", { latest: "Latest", longest: "Longest" }, state.order, (order) => go({ order, page: 0 })),
-      filters(list, state, filter),
+      searchForm(state, narrow),
+      filters(list, state, narrow),
       html(
         "div",
         { class: "split" },
@@ -91,8 +106,9 @@
           "div",
           { class: "list" },
           list.rows.map((request) => row(request, show, { isChosen: request.id === detail?.id })),
-          !list.rows.length && html("div", { class: "pager" }, note("No request in this period has that outcome.")),
-          pager(list, go),
+          !list.rows.length && html("div", { class: "pager" }, note(`No request in this period ${state.search ? "matches" : "has that outcome"}.`)),
+          pager(list, turnTo),
+          list.has_more_matches && html("div", { class: "pager" }, note("Only the latest matches are counted and listed. Add a word to find older ones.")),
           list.left_out > 0 &&
             html("div", { class: "pager" }, note(`This file leaves out ${number(list.left_out)} more. Write another with `, code("--since"), " and ", code("--until"), ", or use the dashboard's tab.")),
         ),
@@ -101,14 +117,15 @@
     );
 
   // History knows no requests and no outcomes, only turns.
-  Belay.historyCard = (view, state, { show }) => {
+  Belay.historyCard = (view, state, { showTurn }) => {
     const ids = view.lists.longest;
-    const chosen = ids.includes(state.request) ? state.request : ids[0];
+    const chosen = ids.includes(state.turn) ? state.turn : ids[0];
     const listed = (id) => {
       const [turn] = view.requests[id].turns;
-      return requestLink(
+      return link(
+        "turn",
         id,
-        show,
+        showTurn,
         { class: "request", "aria-current": id === chosen },
         html("span", { class: "title" }, counted(turn.steps, "step")),
         exitBadge(turn),

@@ -5,7 +5,7 @@
   const STEP_TONES = { new: "green", failed: "pink", repeated: "violet", empty: "amber", none: "grey" };
   const STEP_WORDS = {
     new: "something new",
-    failed: "failed",
+    failed: "failed or refused",
     repeated: "a repeat",
     empty: "nothing new",
     none: "no tool result",

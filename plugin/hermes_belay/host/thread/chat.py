@@ -226,6 +226,19 @@ class Chat:
         with suppress(PermissionError):
             self._call(client.reactions_add(**message, name=name))
 
+    def slack_name(self, id: str) -> str | None:
+        """A person's or a channel's. Not every app may read them."""
+        if not (client := self.slack_client):
+            return None
+        with suppress(NotSent, PermissionError):
+            if id.startswith(("U", "W")):
+                user = self._call(client.users_info(user=id))["user"]
+                return user.get("profile", {}).get("display_name") or user.get("real_name") or None
+            if id == self.source.chat_id:
+                name = self._call(client.conversations_info(channel=id))["channel"].get("name")
+                return f"#{name}" if name else None
+        return None
+
     def _posted_since(self, client: Any, at: float) -> list[str]:
         """Where the bot may not read the thread, a post is sent again sooner than lost."""
         since = {"channel": self.source.chat_id, "oldest": f"{at - _CLOCK_SKEW_SECONDS:.6f}"}
