@@ -256,3 +256,17 @@ def test_a_harmless_change_around_it_gives_no_warning(carry_across, theirs, ours
     commit, _ = carry_across(BEFORE, theirs, ours)
 
     assert (commit.status, commit.warnings) == ("kept", [])
+
+
+def test_keywords_are_told_apart_by_name_when_upstream_adds_one_to_the_call(carry_across):
+    def source(*names):
+        parameters, given = (
+            "".join(f"    {n}=0,\n" for n in names),
+            "".join(f"        {n}=1,\n" for n in names),
+        )
+        return {"agent.py": f"def start(\n{parameters}): ...\n\n\ndef main():\n    start(\n{given}    )\n"}
+
+    old = ["model", "tools", "limit", "session"]
+    commit, _ = carry_across(source(*old), [source("provider", *old)], source(*old, "cache"))
+
+    assert (commit.status, commit.warnings) == ("kept", [])

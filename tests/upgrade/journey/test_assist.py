@@ -104,6 +104,7 @@ def test_a_wrong_proposal_is_caught_by_its_scenario_and_a_good_one_is_proven(ins
     assert "assert not file.exists()" in told[0]
     assert (LIVE in (clone / SAFETY).read_text(), DEAD in (clone / SAFETY).read_text()) == (True, False)
     assert install.stage.carry.adapted[0].sha == commit["sha"]
+    assert "(proposed; proven)" in "\n".join(install.status["review"])
     (kept,) = (install.home / "belay/scenarios").glob("test_*.py")
     assert kept.read_text() == SCENARIO
     assert "file.exists()" in result.err

@@ -198,6 +198,7 @@ class Assistant:
             return None
         result, file = found
         effort.proof, effort.scenario = result.proof, str(file)
+        effort.proof_reason, effort.proof_head = result.reason, stage.carry.head
         self._say(commit, f"{result.proof.capitalize()}. {result.reason} The scenario is {file}.")
         return result
 

@@ -20,6 +20,9 @@ class Effort:
     no_proposal: str = ""
     """Why the commit is not `proposed`, though the model was asked."""
     proof: str = ""
+    proof_reason: str = ""
+    proof_head: str = ""
+    """The stage's commit that the finding is about."""
     no_proof: str = ""
     scenario: str = ""
 

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
-from belay_regression.gate import Evidence, Finding, TracedCommit, Verdict
+from belay_regression.gate import Evidence, Finding, Proof, TracedCommit, Verdict
 from belay_regression.gate.verdict import findings_in
-from belay_upgrade.carry import Carry, Origin, load
+from belay_upgrade.assist.efforts import Effort, load_efforts
+from belay_upgrade.carry import CarriedCommit, Carry, Origin, load
 from belay_upgrade.carry.clone import open_clone
 from belay_upgrade.carry.own_tests import is_test_code
 from belay_upgrade.git import Git, encode, for_system, short
@@ -96,6 +98,9 @@ def offer_scenarios(stage: Stage, verdict: Verdict) -> Verdict:
 def findings_of(stage: Stage) -> list[Finding]:
     """One for each carried commit. It has no evidence unless the gate traced the stage as it is now."""
     carry, verdict = load(stage.folder), load_verdict(stage)
+    if carry is None:
+        return []
+    efforts = load_efforts(stage.folder).commits
     current = verdict and stage.clone.is_dir() and verdict.binding.get("commit") == commit_digest(stage)
     findings = findings_in(verdict.report) if verdict and current else ()
     # That a partial run did not reach a commit says nothing about it.
@@ -106,7 +111,16 @@ def findings_of(stage: Stage) -> list[Finding]:
         if each.proof or not (is_partial and each.evidence == Evidence.UNREACHED)
     }
     return [
-        found.get(short(each.sha))
-        or Finding(short(each.sha), each.subject, each.status, tuple(each.warnings), None, "")
-        for each in (carry.commits if carry else ())
+        found.get(short(each.sha)) or _before_the_gate(each, efforts.get(each.sha), carry.head)
+        for each in carry.commits
     ]
+
+
+def _before_the_gate(commit: CarriedCommit, effort: Effort | None, head: str) -> Finding:
+    finding = Finding(short(commit.sha), commit.subject, commit.status, tuple(commit.warnings), None, "")
+    if not (effort and effort.proof and effort.proof_head == head):
+        return finding
+    scenarios = (Path(effort.scenario).name,)
+    return replace(
+        finding, proof=Proof(effort.proof), proof_reason=effort.proof_reason, proof_scenarios=scenarios
+    )

@@ -91,7 +91,10 @@ def _arguments(before: list[Symbol], was: ast.Call, after: list[Symbol], call: a
         yield f"calls `{name}`, which {new[0]}"
     elif len(old) == len(new) == 1 and isinstance(new[0], list):
         names = {each.arg for each in ast.walk(after[0].node or call) if isinstance(each, ast.arg)}
-        for first, second in zip(old[0], new[0], strict=False):
+        by_keyword = {each.arg: each for each in new[0][len(call.args) :]}
+        pairs = list(zip(old[0][: len(was.args)], new[0][: len(call.args)], strict=False))
+        pairs += [(each, by_keyword[each.arg]) for each in old[0] if each.arg in by_keyword]
+        for first, second in pairs:
             kinds = _annotated(first.annotation), _annotated(second.annotation)
             if first.arg != second.arg and first.arg in names:
                 yield f"calls `{name}` with its `{first.arg}` where `{second.arg}` now goes"
