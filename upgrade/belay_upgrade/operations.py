@@ -248,7 +248,8 @@ def _carry_out(proposal: Proposal, switching: Switching, progress: Progress) -> 
     switching.agree(proposal)
     journal = run_journal(proposal.stage, proposal.journal, progress)
     drop_if_stale(proposal.stage.install.home)  # or it would supersede the stage that was rolled back
-    Upgrades(proposal.stage.install.home).prune()
+    if journal.phase is Phase.LIVE:  # what was just rolled back stays, even behind a later stage
+        Upgrades(proposal.stage.install.home).prune()
     return Upgrade(proposal.stage, journal)
 
 

@@ -135,11 +135,14 @@ def make_venv(folder, python=None):
 
 
 def install_tools():
-    python = pinned_python()
+    python, uv = pinned_python(), home() / "tools/uv"
     if not python.exists():
+        if uv.exists():
+            sys.exit("the interpreter that runs pm is incompatible with its Python requirement")
         make_venv(python.parents[1])
-    fact = {"entry": python.parts[-3], "version": python.parts[-3][7:], "artifacts": [python.parts[-3]]}
-    write(home() / "tools/facts.json", {"packages": {"python": fact}})
+    uv.mkdir(exist_ok=True)
+    fact = {"entry": python.parts[-3], "artifacts": [json.dumps(read(ROOT / "pm/lock.json")["python"])]}
+    write(home() / "tools/facts.json", {"packages": {"python": fact, "uv": {"entry": "uv"}}})
     own = {"inputs": _inputs(ROOT / "pm", python), "generation": f"generations/{uuid.uuid4().hex}"}
     if read(state() / "pm-runtime/selected.json").get("inputs") != own["inputs"]:
         make_venv(state() / "pm-runtime" / own["generation"], python)
@@ -166,10 +169,13 @@ def collect():
     kept = [
         Path(selection()["environment"]).parent,
         state() / "pm-runtime" / read(state() / "pm-runtime/selected.json")["generation"],
-        home() / "tools" / read(home() / "tools/facts.json")["packages"]["python"]["entry"],
+        *(
+            home() / "tools" / fact["entry"]
+            for fact in read(home() / "tools/facts.json")["packages"].values()
+        ),
     ]
     for folder in kept:
-        for other in set(filter(Path.is_dir, folder.parent.iterdir())) - {folder}:
+        for other in set(filter(Path.is_dir, folder.parent.iterdir())) - set(kept):
             shutil.rmtree(other)
 
 

@@ -22,6 +22,7 @@ from belay_upgrade.install.pm_records import LAUNCHER, PmRecords
 from belay_upgrade.install.venv import package_in
 from belay_upgrade.layouts import installs, layout_of, parking
 from belay_upgrade.staging.steps import changes_in_live_venv
+from belay_upgrade.switch.journal import save_journal
 
 FIRST, SECOND = "0.22.0", "0.23.0"
 
@@ -189,9 +190,10 @@ def test_into_installs_and_on_to_a_new_python_and_all_the_way_back(moving, tmp_p
         assert not package_in(records(world).venv, "iniconfig")
         chat.go_on()
 
-        world.look("abort")
+        save_journal(world.stage, None)  # as if the second release had only been staged
         collect_garbage(world)
         world.rollback()
+        world.look("abort")
         world.assert_runs(OLD)
         chat.go_on()
         assert (unit.read_text(), find_install(world.home).version) == (definition, OLD)

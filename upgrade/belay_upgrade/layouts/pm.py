@@ -77,7 +77,7 @@ class StagedPm:
         (home / "cache/uv").symlink_to(live.home / "cache/uv")
         for name in _FROM_THE_USERS_HOME:
             (home.parent / name).symlink_to(Path.home() / name)
-        for entry in {fact["entry"] for fact in live.tools.values()}:
+        for entry in self._tools_to_reuse():
             if (live.store / entry).is_dir():
                 copy_tree(live.store / entry, self.records.store / entry)
         for source, target in (
@@ -132,6 +132,13 @@ class StagedPm:
     @property
     def _live(self) -> PmRecords:
         return PmRecords(self.stage.install.home, self.stage.checkout)
+
+    def _tools_to_reuse(self) -> set[str]:
+        """With uv at hand and its Python missing, `pm` would build its own venv on our Python, and fail."""
+        tools, pins = self._live.tools, (self.stage.clone / "pm/lock.json").read_text(encoding="utf-8")
+        digests = tools.get("python", {}).get("artifacts")
+        has_python = digests and all(digest in pins for digest in digests)
+        return {fact["entry"] for name, fact in tools.items() if has_python or name != "uv"}
 
     def _choose_plugins(self) -> None:
         """`pm` installs what the plugins of all profiles need, and knows each plugin by its real path."""
