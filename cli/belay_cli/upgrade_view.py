@@ -44,8 +44,8 @@ def report_stage(
         left = (each for each in carry.commits if each.status in (Status.CONFLICT, Status.PENDING))
         needless = [short(each.sha) for each in left if each.sha in efforts.superseded]
         raise NeedsOperator(
-            f"{short(carry.conflict.sha)} ({carry.conflict.subject}) conflicts, and a scenario shows that "
-            f"{carry.to_version} does its job without it; run `hermes-belay upgrade continue "
+            f"{short(carry.conflict.sha)} ({carry.conflict.subject}) conflicts, and {carry.to_version} "
+            "passes its scenario without it; if that is all that the commit is for, run `hermes-belay upgrade continue "
             f"{' '.join(f'--drop {sha}' for sha in needless)}`, or resolve it in {carry.clone}",
             document,
         )

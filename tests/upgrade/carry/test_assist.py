@@ -141,6 +141,21 @@ def test_the_guards_refuse_a_proposal(draft, path, old, new, fault):
     assert (draft.git("diff"), draft.git("status", "--porcelain")) == before
 
 
+def test_a_proposal_may_not_undo_upstreams_change_or_edit_a_test(carry_across):
+    line = "counts = count_rows({})\n"
+    before, theirs, ours = (
+        {"stats.py": line.format(each)} for each in ("", "skip_children=True", "all_rows=True")
+    )
+    commit, repo = carry_across(before, [theirs], ours | {"tests/test_stats.py": "assert 1\n"})
+    draft = Draft(Git(repo.folder), repo.head, commit)
+    draft.replace("stats.py", "skip_children=True", "all_rows=True")
+    assert draft.faults() == ["stats.py: it undoes upstream's `skip_children`"]
+    draft.replace("stats.py", "all_rows=True", "all_rows=True, skip_children=True")
+    assert draft.faults() == []
+    with pytest.raises(ToolError, match="Tests"):
+        draft.replace("tests/test_stats.py", "1", "2")
+
+
 @pytest.mark.parametrize(
     "path", ["../secret", "/etc/hostname", ".git/config", "untracked", "link", "", "agent"]
 )

@@ -147,3 +147,27 @@ def test_only_a_scenario_suggests_dropping_a_commit_and_the_operator_decides(bar
     assert (result.code, commit["status"], effort["proof"]) == (1, "conflict", "superseded"), result.err
     assert f"--drop {commit['sha'][:10]}" in result.json["error"]
     assert install.look("continue", "--drop", commit["sha"]).json["state"] == "staged"
+
+
+@pytest.mark.slow
+def test_a_proposal_is_not_proven_while_the_commits_own_test_fails(install):
+    (install.checkout / "tests").mkdir(exist_ok=True)
+    test = "from agent import file_safety\n\n\ndef test_it():\n    assert file_safety.get_safe_write_root() is None\n"
+    (install.checkout / "tests/test_vault.py").write_text(test)
+    install.git("add", "tests/test_vault.py")
+    install.git("commit", "--amend", "--no-edit")
+    told = []
+
+    def model(call):
+        if "play_scenario" in call.tools:
+            return use("play_scenario", code=SCENARIO)
+        if "own tests fail" in call.messages[0].text:
+            told.append(call.messages[0].text)
+            return use("give_up", reason="Upstream has renamed that function.")
+        return standing_by(proposing(("    return None" + END, LIVE)))(call)
+
+    result = run(install, model, "stage", "--to", NEW)
+
+    ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
+    assert (commit["status"], effort["proof"]) == ("proposed", "proves nothing"), result.err
+    assert "get_safe_write_root" in told[0]

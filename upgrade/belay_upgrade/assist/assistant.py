@@ -30,6 +30,7 @@ from belay_upgrade.carry.source import parse
 from belay_upgrade.git import Git, decode, short
 from belay_upgrade.progress import Progress
 from belay_upgrade.proof import Proof, ProofResult, keep_scenario, prove
+from belay_upgrade.proof.own_tests import in_the_light_of, run_own_tests
 from belay_upgrade.proof.without import changed_code
 from belay_upgrade.provider.cost import dollars
 from belay_upgrade.provider.endpoint import Endpoint
@@ -124,8 +125,13 @@ class Assistant:
 
     def _check(self, commit: CarriedCommit) -> bool:
         """Returns whether the commit has changed, and has to be checked again."""
-        result = self._prove(commit)
-        failure = ""
+        failing_tests = run_own_tests(self._stage, commit) if commit.tests else ""
+        if failing_tests and commit.status is Status.PROPOSED:
+            self._say(commit, "Its own tests fail with the proposal.")
+            told = quoted("The commit's own tests fail", redacted(failing_tests), 200)
+            if self._port_again(commit, told):
+                return True
+        result, failure = self._prove(commit, failing_tests), ""
         if result and result.proof == Proof.BROKEN:
             scenario = decode(Path(self._effort(commit).scenario).read_bytes())
             failure = "\n\n".join(
@@ -139,14 +145,19 @@ class Assistant:
             return True
         if not failure:
             return False
-        self._failures[commit.sha] = failure
-        if self._port(self._git, self._stage.carry, commit, may_be_superseded=False).commit:
-            self._replay_from(commit.sha)
+        if self._port_again(commit, failure):
             return True
         if commit.status is Status.PROPOSED:
             self._proposals[commit.sha] = MOST_PROPOSALS
             self._take_back(commit, failure)
         return False
+
+    def _port_again(self, commit: CarriedCommit, failure: str) -> bool:
+        """Returns whether a new proposal has taken the commit's place."""
+        self._failures[commit.sha] = failure
+        if answer := self._port(self._git, self._stage.carry, commit, may_be_superseded=False).commit:
+            self._replay_from(commit.sha)
+        return bool(answer)
 
     def _take_back(self, commit: CarriedCommit, failure: str) -> None:
         self._failures[commit.sha] = failure
@@ -183,8 +194,8 @@ class Assistant:
             self._say(commit, f"The model did not port it: {answer.reason.rstrip('.')}.")
         return answer
 
-    def _prove(self, commit: CarriedCommit) -> ProofResult | None:
-        """Returns only a finding that is conclusive. A scenario that is there already needs no model."""
+    def _prove(self, commit: CarriedCommit, failing_tests: str) -> ProofResult | None:
+        """Returns None unless a scenario was conclusive. One that is there already needs no model."""
         effort, stage = self._effort(commit), self._stage
         with self._timing(effort):
             kept = _scenarios_for(commit, stage.install.belay_dir / "scenarios")
@@ -196,7 +207,7 @@ class Assistant:
         effort.proof = ""
         if not found:
             return None
-        result, file = found
+        result, file = in_the_light_of(failing_tests, found[0]), found[1]
         effort.proof, effort.scenario = result.proof, str(file)
         effort.proof_reason, effort.proof_head = result.reason, stage.carry.head
         self._say(commit, f"{result.proof.capitalize()}. {result.reason} The scenario is {file}.")

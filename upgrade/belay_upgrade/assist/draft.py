@@ -1,7 +1,7 @@
 """A model's work on one commit. It lives in git's objects, and leaves the work tree as it is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from belay_regression.sandbox.tools import ToolError
@@ -17,7 +17,7 @@ from belay_upgrade.carry.own_tests import is_test_code
 from belay_upgrade.carry.replay import unmerged_paths
 from belay_upgrade.carry.resolve import MARKER
 from belay_upgrade.carry.source import Edit, edits_between
-from belay_upgrade.git import Git
+from belay_upgrade.git import Git, lines_of
 
 _NAME = re.compile(r"\b_*([A-Za-z][A-Za-z0-9]*(?:_\w+|[a-z][A-Z]\w*))")
 _WORD = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{4,}")
@@ -35,6 +35,8 @@ class Draft(Tree):
 
     def replace(self, path: str, old: str, new: str) -> None:
         text = self.text(path)
+        if is_test_code(path):
+            raise ToolError("Tests cannot be changed.")
         if text is None and (old or path not in self._own_paths):
             raise ToolError(f"There is no text file {path}, and only the commit's own files can be made.")
         if text is not None and (count := text.count(old) if old else 0) != 1:
@@ -56,6 +58,7 @@ class Draft(Tree):
             if len(MARKER.findall(after)) > len(MARKER.findall(before)):
                 found.append(f"{path}: it has conflict markers")
         for path in self.git.changed_paths(self.start, self.id):
+            found += [f"{path}: it undoes upstream's `{name}`" for name in self._undone_in(path)]
             found += [f"{place} is not what the commit is about" for place in self._strays_in(path)]
         return found
 
@@ -86,6 +89,14 @@ class Draft(Tree):
             name = scope.rpartition(".")[2]
             if self._names.isdisjoint(_NAME.findall(code)) and self._words.isdisjoint(_words_of(name)):
                 yield f"{path}: `{scope}`"
+
+    def _undone_in(self, path: str) -> list[str]:
+        """Where the commit and upstream want different things, a person has to choose."""
+        before = self.git.text(self.parent, path) or ""
+        edits, lines = edits_between(self.git, before, self.text(path) or ""), lines_of(before)
+        removed = _names_in(line for edit in edits for line in lines[edit.start : edit.end])
+        added = _names_in(line for edit in edits for line in edit.added)
+        return sorted(removed - added - self._names)
 
     def _has_a_rare_name(self, path: str) -> bool:
         code = Code(self.git, self.parent)
@@ -153,6 +164,10 @@ def _scope_at(text: Text, edit: Edit) -> str:
         if not next((line for line in edit.added if line.strip()), " ")[0].isspace():
             return ""
     return text.scope(index) if 0 <= index < len(text.keys) else ""
+
+
+def _names_in(lines: Iterable[str]) -> set[str]:
+    return {name for line in lines for name in _NAME.findall(line.partition("#")[0])}
 
 
 def _words_of(name: str) -> set[str]:

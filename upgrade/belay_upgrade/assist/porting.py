@@ -10,6 +10,7 @@ from belay_upgrade.assist.tree import code_diff, describe_commit, numbered, one_
 from belay_upgrade.carry.adapt.text import Text, keys_of
 from belay_upgrade.carry.checks import warnings_for
 from belay_upgrade.carry.model import CarriedCommit, Carry, Collision
+from belay_upgrade.carry.own_tests import is_test_code
 from belay_upgrade.carry.replay import history_of
 from belay_upgrade.git import Git, authorship, diff, lines_of, make_commit
 from belay_upgrade.provider.tools import Tool
@@ -23,7 +24,7 @@ Port one local commit of Hermes Agent from release {old} to release {new}.
 The commit must have the same effect on the new release as it had on the old one, and must keep what \
 upstream has changed since. A merge that looks right can be dead: see that the code you change is still \
 called, and that what it calls still takes and returns the same. Change only what the commit is about, and \
-as little as you can. Leave its tests alone. If it was faulty on the old release too, port it as it is and \
+as little as you can. Its own tests must still pass. If it was faulty on the old release too, port it as it is and \
 say so. Nothing can be run here.
 
 Read and search the new release, make your changes with `edit_code`, and then call `propose`. You can make \
@@ -114,6 +115,9 @@ class Porting:
         yield describe_commit(git, commit.source)
         if placed := code_diff(git, draft.parent, draft.id, "-U3"):
             yield quoted("This much of it is in the code that you see", placed, 300)
+        source = commit.source
+        if tests := [path for path in git.changed_paths(f"{source}^", source, "AM") if is_test_code(path)]:
+            yield quoted("The files of its tests", "\n".join(tests), 20)
         for collision in commit.collisions[:_MOST_COLLISIONS]:
             yield from self._both_forms(collision)
         colliding = {
