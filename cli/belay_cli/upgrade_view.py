@@ -45,8 +45,9 @@ def report_stage(
         needless = [short(each.sha) for each in left if each.sha in efforts.superseded]
         raise NeedsOperator(
             f"{short(carry.conflict.sha)} ({carry.conflict.subject}) conflicts, and {carry.to_version} "
-            "passes its scenario without it; if that is all that the commit is for, run `hermes-belay upgrade continue "
-            f"{' '.join(f'--drop {sha}' for sha in needless)}`, or resolve it in {carry.clone}",
+            "passes its scenario without it; if that is all that the commit is for, run "
+            f"`hermes-belay upgrade continue {' '.join(f'--drop {sha}' for sha in needless)}`, "
+            f"or resolve it in {carry.clone}",
             document,
         )
     if carry.conflict:

@@ -152,7 +152,8 @@ def test_only_a_scenario_suggests_dropping_a_commit_and_the_operator_decides(bar
 @pytest.mark.slow
 def test_a_proposal_is_not_proven_while_the_commits_own_test_fails(install):
     (install.checkout / "tests").mkdir(exist_ok=True)
-    test = "from agent import file_safety\n\n\ndef test_it():\n    assert file_safety.get_safe_write_root() is None\n"
+    test = "from agent import file_safety\n\n\ndef test_it():\n"
+    test += "    assert file_safety.get_safe_write_root() is None\n"
     (install.checkout / "tests/test_vault.py").write_text(test)
     install.git("add", "tests/test_vault.py")
     install.git("commit", "--amend", "--no-edit")

@@ -24,8 +24,8 @@ Port one local commit of Hermes Agent from release {old} to release {new}.
 The commit must have the same effect on the new release as it had on the old one, and must keep what \
 upstream has changed since. A merge that looks right can be dead: see that the code you change is still \
 called, and that what it calls still takes and returns the same. Change only what the commit is about, and \
-as little as you can. Its own tests must still pass. If it was faulty on the old release too, port it as it is and \
-say so. Nothing can be run here.
+as little as you can. Its own tests must still pass. If it was faulty on the old release too, \
+port it as it is and say so. Nothing can be run here.
 
 Read and search the new release, make your changes with `edit_code`, and then call `propose`. You can make \
 several calls at once. {ways_out}
