@@ -49,7 +49,8 @@ SELECT request_id, (SELECT successor FROM requests WHERE id = request_id), proce
 FROM turns WHERE ended_at IS NULL
 """
 _WHY = f"CAST(coalesce(end_reason, why, {_WHY_OF_LAST_TURN}, '') AS TEXT)"
-_IS_VALID = "typeof(id) = 'text' AND started_at BETWEEN 0 AND 1e11 AND updated_at BETWEEN 0 AND 1e11"
+# The plus keeps SQLite from reading the whole table through the index of times.
+_IS_VALID = "typeof(id) = 'text' AND started_at BETWEEN 0 AND 1e11 AND +updated_at BETWEEN 0 AND 1e11"
 _FACTS = f"""
 SELECT rowid, id, CAST(profile AS TEXT), CAST(platform AS TEXT), updated_at, status,
     waiting_since IS NOT NULL, {_WHY}, CAST(successor AS TEXT), sequel IS NOT NULL

@@ -15,7 +15,8 @@ from .figures import RUNNING, SeenCall, Turn, read_steps
 from .selection import EVERYTHING, REQUESTS_NAMED, Selection
 from .spread import Spread
 
-_IS_VALID = """steps BETWEEN 0 AND 1e6 AND started_at BETWEEN 0 AND 1e11
+# The plus keeps SQLite from reading the whole table through the index of times.
+_IS_VALID = """steps BETWEEN 0 AND 1e6 AND +started_at BETWEEN 0 AND 1e11
 AND ifnull(allowance, 0) BETWEEN 0 AND 1e15 AND typeof(request_id) = 'text'"""
 _TURNS = f"SELECT rowid, *, {_IS_VALID} AS valid FROM turns"
 _CALLS = """

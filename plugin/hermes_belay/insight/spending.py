@@ -24,8 +24,9 @@ _PERSON = "CASE WHEN json_valid(origin) THEN json_extract(origin, '$.user_id') E
 _RUN = """CASE request.platform WHEN 'cron' THEN (
     SELECT session_id FROM turns AS run WHERE run.request_id = request.id AND run.platform = 'cron'
 ) END"""
-_DAY, _WEEK = 86_400, 604_800
-_YEARS_WITH_SUMMER_TIME = 20
+_DAY = 86_400
+_MONTH = 28 * _DAY  # clocks do not change twice in this time
+_MONTHS_KNOWN = 130
 _SUMS = ("steps", "tokens", "dollars", "priced_calls", "included_calls", "unpriced_calls")
 
 
@@ -167,14 +168,14 @@ def _local_day() -> str:
     def offset(at: int) -> int:
         return time.localtime(at).tm_gmtoff
 
-    end = int(time.time()) + _WEEK
+    end = int(time.time()) + _DAY
     changes = []
-    for week_end in range(end, end - _YEARS_WITH_SUMMER_TIME * 52 * _WEEK, -_WEEK):
-        week = range(week_end - _WEEK, week_end + 1)
-        if (after := offset(week_end)) != offset(week[0]):
-            change = week[bisect_left(week, True, key=lambda at: offset(at) == after)]
+    for last in range(end, end - _MONTHS_KNOWN * _MONTH, -_MONTH):
+        month = range(last - _MONTH, last + 1)
+        if (after := offset(last)) != offset(month[0]):
+            change = month[bisect_left(month, True, key=lambda at: offset(at) == after)]
             changes.append(f"WHEN turn.started_at >= {change} THEN {after}")
-    shift = f"CASE {' '.join(changes)} ELSE {offset(week[0])} END" if changes else offset(end)
+    shift = f"CASE {' '.join(changes)} ELSE {offset(month[0])} END" if changes else offset(end)
     return f"CAST((turn.started_at + {shift}) / {_DAY} AS INTEGER)"
 
 

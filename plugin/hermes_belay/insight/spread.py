@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from ..policy.situation import ALERT_PERCENTAGES
@@ -58,10 +58,10 @@ class Spread:
         fitting = (length for length in (_HOUR, _DAY) if span < length * _MOST_PERIODS)
         period = next(fitting, _WEEK * max(1, math.ceil(span / _WEEK / _MOST_PERIODS)))
         totals: Counter[str] = Counter()
-        periods: dict[int, Counter[str]] = {}
+        periods: dict[int, Counter[str]] = defaultdict(Counter)
         for (hour, reason), count in self._exits.items():
             totals[reason] += count
-            periods.setdefault(hour * _HOUR // period * period - self.offset, Counter())[reason] += count
+            periods[hour * _HOUR // period * period - self.offset][reason] += count
         return {
             "exit_reasons": dict(sorted(totals.items(), key=lambda pair: (-pair[1], pair[0]))),
             "period_seconds": period,
