@@ -144,9 +144,9 @@ def _show_proposal(commit: CarriedCommit, answer: "Answer") -> None:
 
 def _account(assistant: "Assistant") -> dict[str, Any]:
     efforts = assistant.efforts.commits
-    if calls := sum(each.calls for each in efforts.values()):
+    if tokens := sum(each.tokens for each in efforts.values()):
         costs = [each.cost for each in efforts.values()]
         cost = "" if None in costs else f", for ${sum(filter(None, costs)):,.2f}"
-        tokens = output.counted(sum(each.tokens for each in efforts.values()), "token")
-        output.progress(f"The model has used {output.counted(calls, 'call')} and {tokens}{cost}.")
+        calls = output.counted(sum(each.calls for each in efforts.values()), "call")
+        output.progress(f"The model has used {calls} and {tokens:,} tokens{cost}.")
     return {sha: asdict(each) for sha, each in efforts.items()}
