@@ -1,5 +1,5 @@
 name: belay
-version: 0.2.0
+version: 0.3.0
 description: Checkpoints, one budget per request and an honest "not found" for unattended bots
 author: hermes-belay contributors
 provides_tools:
