@@ -39,7 +39,6 @@ from belay_upgrade.switch.preflight import require_fresh
 from belay_upgrade.upgrades import Upgrades
 from hermes_belay.store.upgrade import check_path
 
-_DAY_SECONDS = 86_400
 # Under a day, so that a daily check tries again each time: a package index or a disk may have recovered.
 _RETRY_SECONDS = 20 * 3600
 _LOOKUP_SECONDS, _WORK_SECONDS = 600, 6 * 3600
