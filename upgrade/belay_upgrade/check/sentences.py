@@ -47,5 +47,5 @@ def gate_failed(carry: Carry, verdict: Verdict) -> str:
     ]
     return (
         f"Hermes {carry.to_version} is out, but it failed the gate ({some(names, 3)}); "
-        "see `hermes-belay upgrade status`."
+        "see `hermes-belay upgrade status`, or play it again with `upgrade check --fresh`."
     )
