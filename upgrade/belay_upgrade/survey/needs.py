@@ -191,6 +191,8 @@ OF_THE_PLUGIN = (
         [System note:
         [CONTEXT COMPACTION""",
     ),
+    Need("attached files", "name", "gateway.platforms.base", "get_document_cache_dir"),
+    Need("channel names", "name", "gateway.channel_directory", "load_directory"),
     Need("jobs", "name", "tools.process_registry:process_registry", "list_sessions get"),
     Need("jobs", "name", "tools.process_registry:ProcessSession", "notify_on_complete watch_patterns"),
     Need("goals", "name", "hermes_cli.goals:GoalManager", "is_active pause resume(reset_budget) state"),
