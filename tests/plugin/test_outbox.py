@@ -30,6 +30,14 @@ class IdleThread(Chat):
         return [text]
 
 
+@pytest.fixture
+def outbox(monkeypatch):
+    chat = IdleThread(Fake(), Fake(platform=Fake(value="slack"), chat_id="C1", thread_id="1.0"), "key")
+    monkeypatch.setattr(Chat, "of", lambda _: chat)
+    monkeypatch.setattr(module.hermes, "redacted", str)
+    return module.Outbox(MagicMock(), print)
+
+
 @pytest.mark.parametrize(
     ("stage", "method", "response", "is_owed"),
     [
@@ -42,16 +50,23 @@ class IdleThread(Chat):
         (Stage.STOPPED, "reactions.add", {"ok": True}, False),
     ],
 )
-def test_an_answer_is_owed_until_something_has_arrived(monkeypatch, stage, method, response, is_owed):
-    source = Fake(platform=Fake(value="slack"), chat_id="C1", thread_id="1.0")
-    chat = IdleThread(Fake(), source, "key")
-    monkeypatch.setattr(module.Chat, "of", lambda _: chat)
-    monkeypatch.setattr(module.hermes, "redacted", str)
-    request, outbox = MagicMock(id="r", state=State(stage)), module.Outbox(MagicMock(), print)
+def test_an_answer_is_owed_until_something_has_arrived(outbox, stage, method, response, is_owed):
+    request = MagicMock(id="r", state=State(stage))
 
     outbox.expect_answer(request, "The answer.")
     seen = {"request": Fake(url=f"https://slack.test/api/{method}"), "response": Fake(body=response)}
-    asyncio.run(chat.runner.witness.can_retry_async(**seen))
+    asyncio.run(Chat.of(None).runner.witness.can_retry_async(**seen))
     outbox.follow_answer(request, is_through=True)
 
     assert outbox.owes(request) == is_owed
+
+
+def test_hermes_gets_time_for_a_first_try(monkeypatch, outbox):
+    request = MagicMock(id="r", state=State(Stage.ANSWERING), is_at_work=False)
+    outbox.expect_answer(request, "The answer.")
+
+    outbox.follow_answer(request)
+    assert not outbox.is_due(request)
+    monkeypatch.setattr(module, "_FIRST_TRY_SECONDS", -1)
+    outbox.follow_answer(request)
+    assert outbox.is_due(request)

@@ -263,7 +263,14 @@ def thread_metadata(runner: Any, source: Any) -> Any:
 
 @_capability("continuation", None)
 def is_idle(runner: Any, adapter: Any, key: str) -> bool:
-    return not any(key in busy for busy in (runner._running_agents, adapter._active_sessions))
+    return key not in runner._running_agents and not any(
+        each in adapter._active_sessions for each in _adapters_keys(key)
+    )
+
+
+def _adapters_keys(key: str) -> tuple[str, str]:
+    """On 0.19 the adapter of a profile that the gateway serves calls that profile `main`."""
+    return key, f"agent:main:{key.split(':', 2)[-1]}"
 
 
 @_capability("continuation", False)
@@ -274,7 +281,7 @@ def has_agent(runner: Any, key: str) -> bool:
 @_capability("continuation", ())
 def waiting_texts(adapter: Any, key: str, agent: Any) -> tuple[str, ...]:
     """These wait for the running turn's next step, or for its end."""
-    queued = adapter and adapter._pending_messages.get(key)
+    queued = adapter and next(filter(None, map(adapter._pending_messages.get, _adapters_keys(key))), None)
     folded = (agent._pending_steer, getattr(agent, "_pending_redirect", None)) if agent else ()
     return tuple(filter(None, [queued and (queued.text or "a file"), *folded]))
 

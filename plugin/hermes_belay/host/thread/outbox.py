@@ -18,6 +18,7 @@ from .chat import Chat, NotSent, Witness
 _LONGEST_PAUSE_SECONDS = 60
 _GIVE_UP_SECONDS = 86_400
 _DOUBT_SECONDS = 2
+_FIRST_TRY_SECONDS = 15
 
 
 def new_post(request: LiveRequest, text: str, *, buttons_for: str = "", replaces: str = "") -> Post:
@@ -142,15 +143,24 @@ class Outbox:
             del self._answers[request.id]
 
     def _is_owed(self, request: LiveRequest, answer: _Answer, *, is_through: bool) -> bool:
-        """After `!stop` or `!new` Hermes drops an answer on purpose."""
         chat = answer.chat
         if not (chat and answer.text) or chat.has_seen(self._witness, answer.text, answer.at):
             return False
-        if not is_through or self._witness.failed_at > answer.at:
-            return True
-        is_wanted = request.state.stage not in (Stage.STOPPED, Stage.DONE)
-        return is_wanted and not chat.has_had_any_post(self._witness, answer.at)
+        return not is_through or self._witness.failed_at > answer.at or self._is_untried(request, answer)
+
+    def _is_untried(self, request: LiveRequest, answer: _Answer) -> bool:
+        """After `!stop` or `!new` Hermes drops an answer on purpose."""
+        if not (answer.chat and answer.text) or request.state.stage in (Stage.STOPPED, Stage.DONE):
+            return False
+        return not (
+            self._witness.failed_at > answer.at
+            or answer.chat.has_had_any_post(self._witness, answer.at)
+            or answer.chat.has_seen(self._witness, answer.text, answer.at)
+        )
 
     def _is_through(self, request: LiveRequest, answer: _Answer) -> bool:
+        """Hermes gets some time more to make a first try, since an answer that comes twice does harm too."""
         has_next_turn = any(each.began_at > answer.at for each in request.own_members)
-        return has_next_turn or not (request.is_at_work or (answer.chat and answer.chat.is_busy))
+        if not has_next_turn and (request.is_at_work or (answer.chat and answer.chat.is_busy)):
+            return False
+        return time.time() - answer.at > _FIRST_TRY_SECONDS or not self._is_untried(request, answer)
