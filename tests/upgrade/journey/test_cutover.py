@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import psutil
 import pytest
-from tests.upgrade.journey.world import BRISKLY, Chat, succeeded
+from tests.upgrade.journey.world import BRISKLY, Chat, assert_killed, succeeded
 
 from belay_regression.model import fail, say, use
 from belay_regression.sandbox import Bot
@@ -254,3 +254,16 @@ def test_with_no_way_back_a_rollback_takes_the_old_database_and_says_so_first(wo
         chat.go_on()
     finally:
         with_losses()
+
+
+@pytest.mark.slow
+def test_a_rollback_that_was_called_off_does_not_choose_for_the_next(world):
+    world.cutover()
+    chat = Chat(world.bot, Bot.mention)
+    assert_killed(
+        world.upgrade("rollback", "--yes", "--restore-database", killed=("wait_for_idle", "before"))
+    )
+
+    world.rollback()
+
+    chat.go_on()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from tests.upgrade.journey.world import BRISKLY, HERE, Chat, assert_killed, succeeded
+from tests.upgrade.journey.world import BRISKLY, HERE, Chat, assert_killed
 
 from belay_regression.sandbox import Bot
 from belay_upgrade.config import lookup, read_config
@@ -179,10 +179,11 @@ def test_systemd_that_starts_a_half_switched_install_after_a_reboot(gated_world,
     chat = Chat(world.bot, Bot.mention)
     assert_killed(world.upgrade("cutover", *BRISKLY, killed=("edit_config", "before")))
     managers.run("systemctl", *["--user"] * user, "start", UNIT)
-    world.wait_healthy()
+    world.assert_runs(OLD)
+    assert world.status["state"] == "rolled_back"
     early = world.pid
 
-    succeeded(world.upgrade("continue", "--yes"), "live")
+    world.cutover()
 
     world.assert_runs(NEW)
     assert is_managed(world)

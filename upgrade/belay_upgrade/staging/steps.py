@@ -23,7 +23,7 @@ from belay_upgrade.losses import is_accepted
 from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal import rehearse
-from belay_upgrade.rehearsal.profile import config_digest
+from belay_upgrade.rehearsal.profile import WAY_BACK, config_digest
 from belay_upgrade.staging.stage import Build, Choices, Run, Stage
 from belay_upgrade.survey import require_names
 from belay_upgrade.threads import Scheme, find_teams, scheme_of
@@ -70,6 +70,11 @@ def continue_staging(
 
 
 def require_nothing_lost(stage: Stage) -> None:
+    if stage.unaccepted_losses == [WAY_BACK]:
+        raise NeedsOperator(
+            "a rollback from this release would make the bot forget all that was said after the cutover; "
+            f"to accept that, run `hermes-belay upgrade continue --accept-loss {WAY_BACK}`"
+        )
     if names := stage.unaccepted_losses:
         raise NeedsOperator(
             f"the upgrade would lose what you set up by hand ({some(names)}); undo or replace each, "
