@@ -29,6 +29,7 @@ _OPENINGS = {
     "You decide how a chat bot's request stands": Purpose.VERDICT,
     "You decide whether a chat bot was asked to repeat": Purpose.REPETITION,
     "Generate a short, descriptive title": Purpose.TITLE,
+    "You name chat sessions": Purpose.TITLE,
 }
 _EXHAUSTED = "You've reached the maximum number of tool-calling iterations"
 _NOTE = "[belay] "

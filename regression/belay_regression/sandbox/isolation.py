@@ -110,6 +110,9 @@ def build_environment(root: Path, hermes_home: Path, python: Path, proxy: Proxy)
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUNBUFFERED": "1",
+        # OpenAI's library otherwise builds its types on first use. If two threads do so at once, as a
+        # title and a first step do from 0.20, it may misread every tool call until the process ends.
+        "DEFER_PYDANTIC_BUILD": "false",
         **({"HERMES_MEDIA_ALLOW_DIRS": str(root / WORK_FOLDER)} if is_barred else {}),
         **({TRACE: os.environ[TRACE]} if TRACE in os.environ else {}),
     }
