@@ -33,6 +33,7 @@ from belay_regression.sandbox.tools import Arguments, Result, Route, ScriptedToo
 from belay_regression.slack import ALICE, BOB, HOME_CHANNEL, HOSTS, FakeSlack
 
 _RENAMED_IN_0_22 = {"todo": "todo_list", "process": "process_manage", "cronjob": "cronjob_manage"}
+_UNSENT = "Hermes never sent an answer"
 _TAKES_A_QUERY = {"type": "object", "properties": {"query": {"type": "string"}}}
 
 
@@ -65,6 +66,7 @@ class Sandbox:
         self.failed_waits = 0
         """Since the last `mark`, also those that a scenario has caught."""
         self._api_mode = api_mode
+        self._unsent = 0
         self._cues = itertools.count(1)
         self.workdir.mkdir(parents=True, exist_ok=True)
         with ExitStack() as cleanup:
@@ -182,6 +184,10 @@ class Sandbox:
         faults = [*self.model.faults, *self._tool_server.faults]
         self.model.faults.clear()
         self._tool_server.faults.clear()
+        # The plugin's late delivery would otherwise hide a Hermes that cannot post.
+        unsent = sum(bot.home.read("logs/errors.log").count(_UNSENT) for bot in self.bots)
+        faults += [f"{_UNSENT}, and the plugin posted it."] * (unsent - self._unsent)
+        self._unsent = unsent
         return faults
 
     def mark(self) -> None:

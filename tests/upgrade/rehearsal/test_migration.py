@@ -6,6 +6,7 @@ from tests.patched_hermes import patched_hermes
 from belay_upgrade.config import ConfigEdit
 from belay_upgrade.install import Profile
 from belay_upgrade.rehearsal.changes import apply
+from belay_upgrade.rehearsal.defaults import LEAVES_THE_BRANCH, plan_config
 from belay_upgrade.rehearsal.migration import plan_migration
 
 LAST_STEP = '        config["_config_version"] = latest_ver\n'
@@ -79,3 +80,19 @@ def test_a_setting_that_is_forgotten_with_no_migration_is_a_loss(tmp_path, old_h
     migration, _ = planned(tmp_path, text, old_hermes, forgetful)
 
     assert [loss.name for loss in migration.losses] == ["updates.non_interactive_local_changes"]
+
+
+def test_a_release_that_can_skip_an_update_of_our_branch_is_told_to(tmp_path, old_hermes, new_hermes):
+    key = '"non_interactive_local_changes": "stash",'
+    later = edited(
+        new_hermes,
+        tmp_path / "new",
+        lambda text: text.replace(key, f'{key} "auto_switch_parked_branch": True,'),
+    )
+    (tmp_path / "config.yaml").write_text("_config_version: 30\n")
+
+    def pinned(*accepted):
+        plan = plan_config(Profile("default", tmp_path), old_hermes.python, later.python, accepted)
+        return [change.after for change in plan.changes if change.name == LEAVES_THE_BRANCH]
+
+    assert (pinned(), pinned(LEAVES_THE_BRANCH)) == ([False], [])

@@ -15,6 +15,8 @@ from belay_upgrade.losses import Loss
 from belay_upgrade.rehearsal.changes import Change, differences
 from belay_upgrade.rehearsal.migration import VERSION, Migration, plan_migration
 
+LEAVES_THE_BRANCH = "updates.auto_switch_parked_branch"
+"""From 0.22 Hermes rebuilds its venv without our refusal of `hermes update`. This setting outlasts that."""
 # A change in one of these alters safety, what a runaway can spend, what is deleted, or what people see.
 GUARDED = (
     "approvals.*",
@@ -25,6 +27,7 @@ GUARDED = (
     "display.show_reasoning",
     "session_reset.*",
     "sessions.auto_prune",
+    LEAVES_THE_BRANCH,
 )
 
 
@@ -69,9 +72,13 @@ def _changed_defaults(
     settled |= {change.key for change in migration.changes}
     if read_env(profile.home / ".env").get("HERMES_MAX_ITERATIONS"):
         settled.add(("agent", "max_turns"))  # the variable counts until the config names a number
+    changes = (
+        replace(each, before=False) if each.name == LEAVES_THE_BRANCH and each.before is None else each
+        for each in differences(migration.old.effective, migration.new.effective)
+    )
     return [
         ChangedDefault(change.name, change.before, change.after, _is_guarded(change.name, accepted))
-        for change in differences(migration.old.effective, migration.new.effective)
+        for change in changes
         if None not in (change.before, change.after)
         and change.key not in settled
         and change.name != VERSION

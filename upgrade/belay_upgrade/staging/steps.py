@@ -23,6 +23,7 @@ from belay_upgrade.losses import is_accepted
 from belay_upgrade.programs import ProgramFailed
 from belay_upgrade.progress import Progress
 from belay_upgrade.rehearsal import rehearse
+from belay_upgrade.rehearsal.defaults import LEAVES_THE_BRANCH
 from belay_upgrade.rehearsal.profile import WAY_BACK, config_digest
 from belay_upgrade.staging.stage import Build, Choices, Run, Stage
 from belay_upgrade.survey import require_names
@@ -146,7 +147,7 @@ def _rehearse(stage: Stage, progress: Progress) -> None:
             stage.python,
             scheme=stage.build.new_scheme,
             teams=find_teams(profile, stage.choices.slack_teams),
-            accepted=stage.choices.accepted_defaults,
+            accepted=[*stage.choices.accepted_defaults, *[LEAVES_THE_BRANCH] * (not stage.carry.commits)],
             scratch=stage.folder / "rehearsal",
         )
     changed = {default.key for rehearsal in rehearsals.values() for default in rehearsal.defaults}

@@ -1,5 +1,6 @@
 """Delivers what a thread is owed: stored first, sent in order, and tried again until it arrives."""
 
+import logging
 import threading
 import time
 import uuid
@@ -14,6 +15,8 @@ from .. import hermes, private
 from ..agenda import Agenda
 from ..request import LiveRequest
 from .chat import Chat, NotSent, Witness
+
+logger = logging.getLogger("hermes_belay")
 
 _LONGEST_PAUSE_SECONDS = 60
 _GIVE_UP_SECONDS = 86_400
@@ -136,6 +139,8 @@ class Outbox:
                 request.write(posts.save, answer.stored)
                 return
             if chat and answer.stored:
+                if self._witness.failed_at <= answer.at:
+                    logger.warning("belay: Hermes never sent an answer, so the plugin posts it")
                 self.take_up(request, answer.stored)
                 chat.release_hermes_from_answer(answer.at)
             elif answer.stored:
