@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -14,7 +15,7 @@ from belay_upgrade.watch.log import Line
 
 BOOT = "Starting Hermes Gateway..."
 SOCKET = "A new session (s_1) has been established"
-NOW = datetime.now(UTC)
+DAY = timedelta(days=1)
 
 
 @pytest.fixture
@@ -25,8 +26,10 @@ def lock(tmp_path):
         yield file
 
 
-def ailment_with(home, *, slack="connected", at=NOW, pid=None, log=(BOOT, SOCKET), expected=("slack",)):
-    platforms = {"slack": {"state": slack, "updated_at": at.isoformat()}}
+def ailment_with(
+    home, *, slack="connected", age=timedelta(), pid=None, log=(BOOT, SOCKET), expected=("slack",)
+):
+    platforms = {"slack": {"state": slack, "updated_at": (datetime.now(UTC) - age).isoformat()}}
     state = {"pid": pid or os.getpid(), "gateway_state": "running", "platforms": platforms}
     (home / "gateway_state.json").write_text(json.dumps(state))
     (home / "logs").mkdir(exist_ok=True)
@@ -39,7 +42,7 @@ def ailment_with(home, *, slack="connected", at=NOW, pid=None, log=(BOOT, SOCKET
     [
         ({}, None),
         ({"pid": 1}, "is starting"),
-        ({"at": NOW - timedelta(days=1)}, "is not connected to slack"),
+        ({"age": DAY}, "is not connected to slack"),
         ({"slack": "retrying"}, "is not connected to slack"),
         ({"log": (BOOT, SOCKET, BOOT)}, "has not opened its Slack socket"),
         ({"expected": ("slack", "telegram")}, "is not connected to telegram"),
@@ -62,10 +65,10 @@ def test_a_killed_gateway_whose_pid_lives_on(tmp_path, lock):
 
 
 def test_a_clock_that_was_set_forward_since_the_start(tmp_path, lock):
-    started = NOW - timedelta(days=1)
+    started = datetime.now(UTC) - DAY
     os.utime(lock.name, (started.timestamp(), started.timestamp()))
 
-    assert ailment_with(tmp_path, at=started + timedelta(seconds=5)) is None
+    assert ailment_with(tmp_path, age=DAY - timedelta(seconds=5)) is None
 
 
 @pytest.mark.parametrize(
@@ -83,7 +86,7 @@ def test_a_silent_turn_is_open_while_hermes_lets_it_run(tmp_path, lock, config, 
     (tmp_path / "config.yaml").write_text(config)
     (tmp_path / ".env").write_text(env)
     ailment_with(tmp_path, log=[BOOT, "inbound message: platform=slack"])
-    os.utime(tmp_path / "logs/agent.log", (NOW.timestamp() - silent_seconds,) * 2)
+    os.utime(tmp_path / "logs/agent.log", (time.time() - silent_seconds,) * 2)
 
     assert bool(why_busy(Profile("default", tmp_path))) == is_busy
 
