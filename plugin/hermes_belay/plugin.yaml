@@ -17,6 +17,7 @@ provides_hooks:
   - subagent_start
   - subagent_stop
   - transform_llm_output
+  - post_llm_call
   - on_session_end
   - pre_gateway_dispatch
 provides_middleware:

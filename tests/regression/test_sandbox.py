@@ -165,3 +165,13 @@ def test_files_are_uploaded_from_a_temporary_folder_that_hermes_bars(hermes, mon
 
         thread.wait_idle()
         assert [each.name for post in thread.posts for each in post.files] == [file.name]
+
+
+@pytest.mark.one_hermes
+def test_a_late_answer_is_a_fault_of_the_scenario_that_got_it(bot):
+    earlier = time.time() - 1
+    bot.sandbox.take_faults()
+    for given_at, faults in ((earlier, 0), (None, 1)):
+        with (bot.home.path / "logs/errors.log").open("a") as log:
+            print(f"belay: Hermes never sent an answer (of {given_at or time.time()}); posting it", file=log)
+        assert len(bot.sandbox.take_faults()) == faults

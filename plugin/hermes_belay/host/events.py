@@ -115,6 +115,12 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class FinalAnswer:
+    assistant_response: str = ""
+    turn_id: str = ""
+
+
+@dataclass(frozen=True)
 class TurnEnd:
     turn_id: str = ""
     interrupted: bool = False

@@ -47,6 +47,7 @@ HOOKS = {
     "subagent_start": _on(events.Subagent, delegation.on_child_announced),
     "subagent_stop": _on(events.Subagent, delegation.on_child_stopped),
     "transform_llm_output": _on(events.Answer, turn_end.on_answer),
+    "post_llm_call": _on(events.FinalAnswer, turn_end.on_final_answer),
     "on_session_end": _on(events.TurnEnd, turn_end.on_turn_end),
     "on_turn_end": _on(events.TurnEnd, turn_end.on_turn_end),  # only with our turn-facts patch
     "pre_gateway_dispatch": _on(events.InboundMessage, lifecycle.on_message),

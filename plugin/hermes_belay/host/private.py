@@ -11,6 +11,7 @@ import inspect
 import logging
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from importlib import import_module
@@ -315,6 +316,19 @@ def identity_prompt(adapter: Any, source: Any) -> str:
     """From 0.19.1 the Slack adapter tells the model its own name with each message."""
     build = getattr(adapter, "_build_identity_prompt", None)
     return str(build(getattr(source, "scope_id", None) or "")) if build else ""
+
+
+@_capability("private_replies", True)
+def owes_private_reply(runner: Any, channel: str, user_id: str) -> bool:
+    """Hermes shows its first post after a slash command to the sender alone, if that comes soon enough."""
+    served = (each.items() for each in adapters_by_profile(runner).values())
+    return any(
+        key[-2:] == (channel, user_id) and time.monotonic() - command["ts"] <= adapter._SLASH_CTX_TTL
+        for adapters in served
+        for platform, adapter in list(adapters)
+        if platform.value == "slack"
+        for key, command in list(adapter._slash_command_contexts.items())
+    )
 
 
 @_capability("marks", [])

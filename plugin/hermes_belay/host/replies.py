@@ -213,7 +213,7 @@ def _with_stored_post(turn: Turn, ending: Ending) -> Ending:
 
     Over a half-streamed message Hermes must deliver it: it would write our silence marker there.
     """
-    chat = Chat.of(turn.request.row) if turn.has_thread else None
+    chat = Chat.of(turn.request.row) if turn.has_thread and not turn.is_private else None
     needs_silence = ending.in_its_place == to_people.SILENCE
     if needs_silence and not turn.may_be_silent:
         return ending

@@ -127,7 +127,9 @@ class Work:
     dead_ends: tuple[NotFound, ...] = ()
     """Those that the user has not been told of."""
     answer: str | None = None
-    """What Hermes is about to deliver."""
+    """The model's, with what the plugin has added."""
+    released: str | None = None
+    """What Hermes is about to deliver, once every plugin has had its say."""
     has_progressed: bool = False
     was_pushed: bool = False
     """Hermes has told the model to go on, and nothing has come of it."""
@@ -153,6 +155,9 @@ class Work:
 
     def give_answer(self, text: str) -> None:
         self.answer = text
+
+    def release_answer(self, text: str) -> None:
+        self.released = text
 
     @property
     def is_answer_the_models(self) -> bool:
@@ -254,6 +259,8 @@ class Turn:
     delegation: Delegation
     interrupter: Interrupter
     prompt: Prompt
+    is_private: bool
+    """Hermes may show its answer to the sender alone, so the plugin posts nothing of it in the channel."""
 
     @property
     def situation(self) -> Situation:

@@ -11,7 +11,7 @@ from ..policy.situation import Surface
 from ..settings import Mode
 from ..wording import to_people
 from . import hermes, judge, lifecycle, private, recurring, replies, sequel
-from .events import Answer, Cause, TurnEnd
+from .events import Answer, Cause, FinalAnswer, TurnEnd
 from .request import remember
 from .runtime import Runtime
 from .thread.chat import Chat
@@ -69,6 +69,12 @@ def _completed(runtime: Runtime, turn: Turn, answer: str) -> str | None:
 def _would_post_silence(turn: Turn) -> bool:
     chat = Chat.of(turn.request.row) if hermes.posts_silence_before_a_queued_message() else None
     return bool(chat and private.waiting_texts(chat.adapter, chat.session_key, turn.loop.agent))
+
+
+def on_final_answer(runtime: Runtime, answer: FinalAnswer) -> None:
+    """Another plugin may have masked or silenced the answer, and a late delivery must not undo that."""
+    if turn := runtime.turn_of(answer.turn_id):
+        turn.work.release_answer(answer.assistant_response)
 
 
 def on_turn_end(runtime: Runtime, end: TurnEnd) -> None:
@@ -169,11 +175,14 @@ def _after_answer(runtime: Runtime, turn: Turn) -> None:
         lifecycle.apply(runtime, job, Event.CLOSED, why)
     elif turn.surface == Surface.CHAT and turn.settings.mode != Mode.OBSERVE and turn.cause != Cause.LOOP:
         text = turn.work.answer or turn.loop.step.text
-        if is_silent := to_people.is_silence(text):
+        if to_people.is_silence(text):
             brief.was_silent = turn.cause == Cause.PHASE
         else:
             brief.answer(hermes.redacted(text))
-        runtime.outbox.expect_answer(job, "" if is_silent else text)
+        released = turn.work.released or text
+        runtime.outbox.expect_answer(
+            job, "" if turn.is_private or to_people.is_silence(released) else released
+        )
         has_declined = brief.was_silent or turn.work.was_pushed
         facts = {"has_progressed": turn.work.has_progressed, "has_declined": has_declined}
         lifecycle.apply(runtime, job, Event.ANSWERED, why, **facts)

@@ -116,6 +116,7 @@ def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
             delegation=Delegation(grant),
             interrupter=Interrupter(request.lock),
             prompt=_prompt(runtime, place, settings, joined.cause),
+            is_private=_is_private(place),
         )
         turn.loop.runs_in(frame)
         if not request.row.phases and joined.cause in (Cause.MESSAGE, Cause.KANBAN, Cause.LOOP):
@@ -133,6 +134,14 @@ def open_turn(runtime: Runtime, start: TurnStart) -> Turn:
     runtime.announce()
     runtime.has_work.set()
     return turn
+
+
+def _is_private(place: Place) -> bool:
+    """It is asked as the turn begins, since a stream may use the private reply up before the turn ends."""
+    if not (place.platform == "slack" and place.origin and (runner := private.gateway())):
+        return False
+    origin = json.loads(place.origin)
+    return private.owes_private_reply(runner, origin["chat_id"], origin["user_id"])
 
 
 def _asked_and_earlier(start: TurnStart, message: object) -> tuple[str, list[str]]:
@@ -198,7 +207,7 @@ def _begin(runtime: Runtime, turn: Turn, joined: Joined) -> None:
     if joined.takes_over:
         lifecycle.hand_over(runtime, joined.takes_over, request)
     if is_shown:
-        runtime.board.turn_began(job, opens=opens)
+        runtime.board.turn_began(job, opens=opens, is_private=turn.is_private)
     runtime.agenda.add(job)
     job.set_session(session_id)
     if turn.enforces and joined.bot_replies > turn.settings.request.max_bot_replies and not job.has_ended:

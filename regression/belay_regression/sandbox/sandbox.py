@@ -1,10 +1,12 @@
 """Puts the fakes, the scratch homes and the environment together."""
 
 import itertools
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
@@ -33,7 +35,7 @@ from belay_regression.sandbox.tools import Arguments, Result, Route, ScriptedToo
 from belay_regression.slack import ALICE, BOB, HOME_CHANNEL, HOSTS, FakeSlack
 
 _RENAMED_IN_0_22 = {"todo": "todo_list", "process": "process_manage", "cronjob": "cronjob_manage"}
-_UNSENT = "Hermes never sent an answer"
+_UNSENT = re.compile(r"Hermes never sent an answer \(of ([\d.]+)\)")
 _TAKES_A_QUERY = {"type": "object", "properties": {"query": {"type": "string"}}}
 
 
@@ -66,7 +68,7 @@ class Sandbox:
         self.failed_waits = 0
         """Since the last `mark`, also those that a scenario has caught."""
         self._api_mode = api_mode
-        self._unsent = 0
+        self._faults_taken_at = 0.0
         self._cues = itertools.count(1)
         self.workdir.mkdir(parents=True, exist_ok=True)
         with ExitStack() as cleanup:
@@ -184,10 +186,12 @@ class Sandbox:
         faults = [*self.model.faults, *self._tool_server.faults]
         self.model.faults.clear()
         self._tool_server.faults.clear()
-        # The plugin's late delivery would otherwise hide a Hermes that cannot post.
-        unsent = sum(bot.home.read("logs/errors.log").count(_UNSENT) for bot in self.bots)
-        faults += [f"{_UNSENT}, and the plugin posted it."] * (unsent - self._unsent)
-        self._unsent = unsent
+        # The plugin's late delivery would otherwise hide a Hermes that cannot post. An earlier scenario's
+        # answer may come during this one, which is not to blame for it.
+        since, self._faults_taken_at = self._faults_taken_at, time.time()
+        given_at = (at for bot in self.bots for at in _UNSENT.findall(bot.home.read("logs/errors.log")))
+        if any(float(at) > since for at in given_at):
+            faults.append("Hermes never sent an answer, and the plugin posted it.")
         return faults
 
     def mark(self) -> None:

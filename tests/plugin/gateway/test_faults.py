@@ -209,3 +209,18 @@ def test_observe_lets_a_turn_run_on_that_hermes_failed_to_stop(bot, sabotage):
 
     wait_settled(thread)
     assert (len(thread.model.steps), request_of(thread)["why"]) == (2, "stopped")
+
+
+def test_a_late_answer_is_the_one_that_another_plugin_has_left(bot):
+    bot.slack.outages["chat.postMessage"] = "service_unavailable"
+    thread = bot.mention("What is the code?", [say("The code is 1234.")])
+    bot.wait_until(lambda: rows(bot, "SELECT 1 FROM posts WHERE not_before"), "us to try")
+    bot.slack.outages.clear()
+    wait_settled(thread)
+    assert [post.text for post in thread.posts] == ["The code is hidden."]
+
+
+def test_an_answer_that_another_plugin_has_silenced_is_not_posted(bot):
+    thread = bot.mention("Swear.", [say("A rude word.")])
+    wait_settled(thread)
+    assert "rude" not in thread.text

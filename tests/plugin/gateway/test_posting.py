@@ -1,6 +1,7 @@
 """What the plugin owes a thread arrives once, whatever Slack and Hermes's display settings do."""
 
 import signal
+import time
 
 import pytest
 from tests.plugin.gateway.support import (
@@ -12,6 +13,7 @@ from tests.plugin.gateway.support import (
     said_by,
     settings,
     todos,
+    used_up,
     wait_marked,
     wait_settled,
     work,
@@ -19,6 +21,7 @@ from tests.plugin.gateway.support import (
 )
 
 from belay_regression.model import say, together
+from belay_regression.slack import ALICE
 
 
 def errors_of(bot, text):
@@ -117,6 +120,26 @@ def test_an_answer_that_slack_will_never_take_is_a_failure(bot):
     wait_settled(thread)
     bot.slack.outages.clear()
     assert request_of(thread)["why"] == "undelivered"
+
+
+@pytest.mark.parametrize(
+    ("script", "limits", "status", "told"),
+    [
+        ([say("Your salary is 100.")], {}, "done", "Your salary is 100."),
+        ([*working(31), say("Your salary is 200.")], {}, "done", "Your salary is 200."),
+        (working(9), {"max_tool_calls": 5}, "ended", used_up("5 tool calls")),
+    ],
+    ids=["answer", "long work", "report"],
+)
+def test_what_a_slash_command_asks_for_is_told_to_its_sender_alone(bot, script, limits, status, told):
+    bot.configure(settings(request=limits))
+    before, began = len(bot.slack.posts()), time.time()
+    bot.slash("/steer", bot.sandbox.cue("What do I earn?", script)[0])
+    query = "SELECT 1 FROM requests WHERE started_at > ? AND status = ? AND NOT EXISTS (SELECT 1 FROM posts)"
+    bot.wait_until(lambda: rows(bot, query, began, status), "the request to close")
+    bot.wait_idle()
+    (post,) = bot.slack.posts()[before:]
+    assert (told in post.text, post.only_for) == (True, ALICE.id)
 
 
 @pytest.mark.one_hermes

@@ -120,7 +120,7 @@ OF_THE_PLUGIN = (
         _HOOKS,
         """pre_llm_call post_api_request api_request_error pre_tool_call post_tool_call pre_approval_request
         post_approval_response subagent_start subagent_stop transform_llm_output on_session_end
-        pre_gateway_dispatch""",
+        post_llm_call pre_gateway_dispatch""",
     ),
     Need("loading", "member", "hermes_cli.middleware:VALID_MIDDLEWARE", "llm_execution tool_execution"),
     Need("loading", "name", "hermes_cli", "__version__"),
@@ -235,7 +235,8 @@ OF_THE_PLUGIN = (
         "name",
         _SLACK,
         """send handle_message format_message truncate_message MAX_MESSAGE_LENGTH build_source extract_media
-        extract_images extract_local_files _get_client _reacting_message_ids""",
+        extract_images extract_local_files _get_client _reacting_message_ids _slash_command_contexts
+        _SLASH_CTX_TTL""",
     ),
     Need("posts and phases", "name", _SLACK, "_get_client(team_id)", "0.19"),
     Need("posts and phases", "name", _SLACK, "_build_identity_prompt", "0.19.1"),

@@ -43,12 +43,12 @@ class Board:
     def __init__(self) -> None:
         self._shown: defaultdict[str, _Shown] = defaultdict(_Shown)
 
-    def turn_began(self, request: LiveRequest, *, opens: bool) -> None:
+    def turn_began(self, request: LiveRequest, *, opens: bool, is_private: bool) -> None:
         if request.row.shown:
             self.take_mark(request)
         elif request.row.message_ts and not opens:  # Hermes is through with the message, and has ticked it
             request.set_slack(shown=RequestOutcome.DONE)
-        self._shown[request.id].may_post = request.row.platform == "slack"
+        self._shown[request.id].may_post = request.row.platform == "slack" and not is_private
 
     def before_answer(self, request: LiveRequest) -> None:
         if shown := self._shown.get(request.id):

@@ -112,7 +112,7 @@ class Outbox:
     # The model's own answer
 
     def expect_answer(self, request: LiveRequest, text: str) -> None:
-        """An empty text stands for an answer that posts nothing."""
+        """An empty text stands for an answer that leaves nothing to see in the thread."""
         if chat := Chat.of(request.row):
             chat.report_to(self._witness)
         if request.id in self._answers:  # a queued message has had its turn meanwhile
@@ -140,7 +140,7 @@ class Outbox:
                 return
             if chat and answer.stored:
                 if self._witness.failed_at <= answer.at:
-                    logger.warning("belay: Hermes never sent an answer, so the plugin posts it")
+                    logger.warning("belay: Hermes never sent an answer (of %.3f); posting it", answer.at)
                 self.take_up(request, answer.stored)
                 chat.release_hermes_from_answer(answer.at)
             elif answer.stored:

@@ -12,6 +12,12 @@ def register(ctx):
     ctx.register_hook("pre_gateway_dispatch", arm)
     ctx.register_hook("pre_gateway_dispatch", lambda **_: delay_next_agent(ctx))
     ctx.register_hook("on_session_end", stall)
+    ctx.register_hook("transform_llm_output", censor)
+
+
+def censor(response_text, **_):
+    """Acts as a moderation plugin does."""
+    return {"The code is 1234.": "The code is hidden.", "A rude word.": "NO_REPLY"}.get(response_text)
 
 
 def delay_next_agent(ctx):
