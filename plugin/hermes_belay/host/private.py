@@ -311,6 +311,12 @@ def slack_client(adapter: Any, source: Any) -> Any:
     return adapter._get_client(source.chat_id)
 
 
+@_capability("buttons", ())
+def slack_clients(adapter: Any) -> Iterable[Any]:
+    """After a restart, a turn that no message began posts through the app's client, not its workspace's."""
+    return [adapter._app.client, *adapter._team_clients.values()] if adapter._app else []
+
+
 @_capability("continuation", "")
 def identity_prompt(adapter: Any, source: Any) -> str:
     """From 0.19.1 the Slack adapter tells the model its own name with each message."""

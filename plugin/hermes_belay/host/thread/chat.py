@@ -168,8 +168,9 @@ class Chat:
         return list(adapter.truncate_message(adapter.format_message(text), adapter.MAX_MESSAGE_LENGTH))
 
     def report_to(self, witness: Witness) -> None:
-        if (client := self.slack_client) and witness not in client.retry_handlers:
-            client.retry_handlers = [witness, *client.retry_handlers]
+        for client in private.slack_clients(self.adapter) if self.slack_client else ():
+            if witness not in client.retry_handlers:
+                client.retry_handlers = [witness, *client.retry_handlers]
 
     def has_seen(self, witness: Witness, answer: str, since: float) -> bool:
         """Only in Slack can we tell, so elsewhere Hermes is trusted. A stream may have shown it earlier."""
