@@ -189,16 +189,24 @@ def internal_message(adapter: Any, source: Any, text: str, identity: str) -> obj
 
 
 def create_kanban_task(task: Mapping[str, Any], subscriber: Mapping[str, Any] | None) -> str:
-    board = import_module("hermes_cli.kanban_db")
-    # From 0.22, these two functions have modules of their own.
-    connect = (_optional("hermes_cli.kanban_db_connect") or board).connect
-    subscribe = (_optional("hermes_cli.kanban_db_notify") or board).add_notify_sub
-    with closing(connect()) as db:
-        task_id = str(board.create_task(db, **task))
+    subscribe = _kanban("notify").add_notify_sub
+    with closing(_kanban("connect").connect()) as db:
+        task_id = str(_kanban().create_task(db, **task))
         if subscriber:
             known = inspect.signature(subscribe).parameters  # later releases take more
             subscribe(db, task_id=task_id, **{k: v for k, v in subscriber.items() if k in known})
     return task_id
+
+
+def kanban_task_is_under_way(task_id: str) -> bool:
+    with closing(_kanban("connect").connect()) as db:
+        task = _kanban().get_task(db, task_id)
+    return bool(task) and task.status not in ("done", "blocked", "archived")
+
+
+def _kanban(part: str = "") -> Any:
+    """From 0.22, some of its functions have modules of their own."""
+    return (part and _optional(f"hermes_cli.kanban_db_{part}")) or import_module("hermes_cli.kanban_db")
 
 
 def _goal(session_id: str) -> Any:

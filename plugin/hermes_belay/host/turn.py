@@ -221,8 +221,10 @@ class Delegation:
     grant: Grant | None = None
     unstarted_children: int = 0
     """They are charged to the request, and Hermes has not announced them yet."""
-    made_card: bool = False
+    cards: tuple[str, ...] = ()
+    """The ids of those that it has made."""
     card_is_closed: bool = False
+    card_is_complete: bool = False
 
     def use_granted_call(self) -> None:
         if self.grant and self.grant.left is not None:
@@ -231,11 +233,11 @@ class Delegation:
     def expect_children(self, change: int) -> None:
         self.unstarted_children += change
 
-    def mark_card_made(self) -> None:
-        self.made_card = True
+    def mark_card_made(self, id: str) -> None:
+        self.cards = (*self.cards, id)
 
-    def mark_card_closed(self) -> None:
-        self.card_is_closed = True
+    def mark_card_closed(self, *, is_complete: bool = False) -> None:
+        self.card_is_closed, self.card_is_complete = True, is_complete
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -108,7 +108,7 @@ def close(runtime: Runtime, turn: Turn, *, interrupted: bool = False, hermes_rea
             if reason == ExitReason.EXHAUSTED:
                 runtime.alert(turn, "exhausted", f"a turn has used all its {turn.limit} steps.")
             if turn.surface == Surface.KANBAN:
-                _after_worker(runtime, turn)
+                _after_worker(runtime, turn, reason)
             elif turn.surface != Surface.SUBAGENT:
                 _after_turn(runtime, turn, reason)
         with runtime.guard("counting a cron run"):
@@ -169,7 +169,7 @@ def _after_turn(runtime: Runtime, turn: Turn, reason: str) -> None:
 
 def _after_answer(runtime: Runtime, turn: Turn) -> None:
     job, brief, why = turn.job, turn.brief, replies.why_of_reply(turn, ExitReason.ANSWERED)
-    if turn.delegation.made_card:
+    if any(map(hermes.kanban_task_is_under_way, turn.delegation.cards)):
         lifecycle.apply(runtime, job, Event.PASSED_ON, why)
     elif turn.surface == Surface.GOAL:
         lifecycle.apply(runtime, job, Event.CLOSED, why)
@@ -193,13 +193,20 @@ def _after_answer(runtime: Runtime, turn: Turn) -> None:
         lifecycle.apply(runtime, job, Event.CLOSED if is_last else Event.YIELDED_TO_PERSON, Why.UNFINISHED)
 
 
-def _after_worker(runtime: Runtime, turn: Turn) -> None:
-    """The request is done with its worker, unless a thread is still at work on it."""
-    turn.request.sync()
-    if turn.request.row.platform == "kanban":
-        lifecycle.apply(runtime, turn.request, Event.CLOSED)
-    elif turn.delegation.card_is_closed:
-        lifecycle.apply(runtime, turn.request, Event.CARD_CLOSED)
+def _after_worker(runtime: Runtime, turn: Turn, reason: str) -> None:
+    """The request follows its card, unless a thread is still at work on it."""
+    request, card = turn.request, turn.delegation
+    request.sync()
+    is_blocked = card.card_is_closed and not card.card_is_complete
+    if request.row.platform == "kanban":
+        why = Why.BLOCKED if is_blocked and reason in (ExitReason.ANSWERED, ExitReason.YIELDED) else ""
+        lifecycle.apply(runtime, request, Event.CLOSED, why)
+    elif is_blocked:
+        lifecycle.apply(runtime, request, Event.CARD_LEFT_WORK, Why.BLOCKED)
+    elif card.card_is_complete and len(request.brief.plan) > 1:  # a card is for one step
+        lifecycle.apply(runtime, request, Event.CARD_LEFT_WORK, Why.UNFINISHED)
+    elif card.card_is_complete:
+        lifecycle.apply(runtime, request, Event.CARD_CLOSED)
 
 
 def _is_at_limit(turn: Turn) -> bool:

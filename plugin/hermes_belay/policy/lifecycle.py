@@ -94,6 +94,8 @@ class Event(Enum):
     QUESTION_IS_DUE = auto()
     JOB_IS_GONE = auto()
     CARD_CLOSED = auto()
+    CARD_LEFT_WORK = auto()
+    """The worker has blocked its card, or the plan has more than the card was for."""
     FAILED_TO_START = auto()
     DIED = auto()
     MESSAGE_LOST = auto()
@@ -195,6 +197,7 @@ TABLE: dict[Event, dict[tuple[Stage, ...], Move]] = {
     E.QUESTION_IS_DUE: {(S.TO_ASK,): Move(S.ASKED, None, Effect.ASK)},
     E.JOB_IS_GONE: {(S.AWAITING_JOB,): Move(S.TO_ASK, Why.UNFINISHED)},
     E.CARD_CLOSED: {(S.ELSEWHERE,): Move(S.DONE)},
+    E.CARD_LEFT_WORK: {(S.ELSEWHERE,): Move(S.WAITING)},
     E.FAILED_TO_START: {STARTING: Move(S.WAITING, Why.ABANDONED, Effect.TELL_NOT_CONTINUED)},
     E.DIED: {(S.WORKING, S.ANSWERING): Move(S.CUT_OFF, ExitReason.KILLED, Effect.TELL_RESTARTED)},
     E.MESSAGE_LOST: {OPEN: Move(S.WAITING, Why.UNREAD, Effect.TELL_MESSAGE_LOST)},
@@ -202,6 +205,12 @@ TABLE: dict[Event, dict[tuple[Stage, ...], Move]] = {
 """The first row that names a stage counts. Where none does, the event changes nothing."""
 
 _VERDICTS = (E.JUDGED_DONE, E.JUDGED_GOES_ON, E.JUDGED_JOB, E.JUDGED_WAITS, E.JUDGED_STOPPED)
+_NEWS_OF_A_CARD = {
+    E.WOKEN: Move(S.WORKING, ""),
+    E.CARD_CLOSED: Move(S.DONE, ExitReason.ANSWERED),
+    E.CARD_LEFT_WORK: Move(S.WAITING),
+}
+"""From 0.19 a card's end wakes the bot, and a person may unblock a card at any time."""
 
 
 def step(state: State, event: Event, facts: Facts) -> tuple[State, Effect | None]:
@@ -235,6 +244,8 @@ def _exception(state: State, event: Event, facts: Facts) -> Move | None:
         if event in (E.ANSWERED, E.FINISHED, E.CLOSED, E.PASSED_ON, E.PAUSED, E.CUT_SHORT, E.DIED):
             return Move(S.DENIED, Why.DENIED, Effect.TELL_RESTARTED if event == E.DIED else None)
         return _SILENCE if event == E.RESUMED else None
+    if stage == S.WAITING and state.why in (Why.BLOCKED, Why.UNFINISHED) and event in _NEWS_OF_A_CARD:
+        return _NEWS_OF_A_CARD[event]
     if event == E.RESUMED and stage in (S.WORKING, S.ANSWERING, S.CUT_OFF) and facts.was_steered:
         return Move(S.TO_ASK, Why.UNFINISHED, Effect.SILENCE)
     if event == E.YIELDED and stage in OPEN and state.is_heard and facts.is_judged:

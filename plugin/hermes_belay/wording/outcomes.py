@@ -54,6 +54,7 @@ _WAITS: dict[str, str] = {
     ExitReason.UNKNOWN_OUTCOME: "Hermes went down during a call that may have changed something.",
     Why.APPROVAL: "It has asked for an approval or an answer.",
     Why.UNFINISHED: "It has answered, and the work may not be finished.",
+    Why.BLOCKED: _REASONS[Why.BLOCKED],
     Why.UNREAD: "A restart lost the last message before the model had read it.",
 }
 _STATUSES = {

@@ -10,6 +10,7 @@ from tests.plugin.gateway.support import (
     PLUGIN,
     checkpoint,
     exits_of,
+    request_of,
     requests_of,
     said_by,
     settings,
@@ -34,16 +35,29 @@ def shared_sandbox(shared_sandbox):
 def cards(bot):
     with closing(sqlite3.connect(bot.home.path / "kanban.db")) as db:
         db.row_factory = sqlite3.Row
+        if not db.execute(
+            "PRAGMA table_info(tasks)"
+        ).fetchone():  # the dispatcher makes it some time after boot
+            return []
         return [dict(row) for row in db.execute("SELECT * FROM tasks ORDER BY created_at")]
 
 
-def delegating(bot, script, **limits):
+def delegating(bot, script, remaining=("the second half",), answer=None, **limits):
     bot.configure(settings(delegate={"kanban_profile": "worker", "max_minutes": 7}, request=limits))
     worker = bot.sandbox.model.script("work kanban task", script, opening=True)
-    handing_over = checkpoint("delegate", next_step="Write the okapi report")
-    thread = bot.mention("Work.", [handing_over, say("Handed over."), *[say("Seen the result.")] * 3])
-    thread.wait_for("Handed over.")
+    handing_over = checkpoint("delegate", remaining=remaining, next_step="Write the okapi report")
+    answers = [answer or say("Handed over."), *[say("Seen the result.")] * 3]
+    thread = bot.mention("Work.", [handing_over, *answers])
+    if not answer:
+        thread.wait_for("Handed over.")
     return thread, worker
+
+
+def wait_for_worker(thread):
+    def has_ended():
+        return any(turn["surface"] == "kanban" and turn["ended_at"] for turn in turns_of(thread))
+
+    thread.bot.wait_until(has_ended, "the worker to end")
 
 
 def test_the_task_survives_a_restart_and_its_result_reaches_the_thread(bot, hermes, release):
@@ -58,9 +72,7 @@ def test_the_task_survives_a_restart_and_its_result_reaches_the_thread(bot, herm
     bot.restart()
     release.set()
     thread.wait_for(said_by(hermes, "The okapi report is ready."))
-    bot.wait_until(
-        lambda: any(t["surface"] == "kanban" and t["ended_at"] for t in turns_of(thread)), "the worker to end"
-    )
+    wait_for_worker(thread)
     exits_of(thread)
     [request] = requests_of(thread)
     assert request["model_calls"] == len(thread.model.steps) + len(worker.steps)
@@ -80,6 +92,36 @@ def test_a_retry_draws_on_the_same_budget_and_blocks_the_card(bot, hermes, relea
     assert len(worker.steps) > 3
     assert len(worker.steps) + len(thread.model.steps) <= 12
     assert [turn["profile"] for turn in turns_of(thread) if turn["surface"] == "kanban"] == ["worker"] * 2
+
+
+@pytest.mark.parametrize(
+    ("call", "remaining", "standing"),
+    [
+        (use("kanban_complete", summary="Ready."), ["the report"], ("done", "answered")),
+        (use("kanban_complete", summary="Ready."), ["the report", "the talk"], ("waiting", "unfinished")),
+        (use("kanban_block", reason="I have no access."), ["the report"], ("waiting", "blocked")),
+    ],
+    ids=["all", "a part", "blocked"],
+)
+def test_a_card_closes_its_request_only_if_it_finishes_the_plan(bot, release, call, remaining, standing):
+    thread, _ = delegating(bot, [call.after(release), say("Bye.")], remaining)
+    thread.wait_idle()
+    with closing(sqlite3.connect(bot.home.path / "kanban.db")) as db, db:
+        db.execute(
+            "DELETE FROM kanban_notify_subs"
+        )  # from 0.19 they wake the bot, and then the judge decides
+    release.set()
+    wait_for_worker(thread)
+    bot.wait_until(lambda: request_of(thread)["status"] != "continuing", "the request to follow its card")
+    assert (request_of(thread)["status"], request_of(thread)["why"]) == standing
+
+
+def test_a_card_that_ends_before_the_answer_leaves_no_request_running(bot, release):
+    script = [use("kanban_complete", summary="Ready."), say("Bye.")]
+    thread, _ = delegating(bot, script, answer=say("It is all there.").after(release))
+    wait_for_worker(thread)
+    release.set()
+    bot.wait_until(lambda: request_of(thread)["status"] == "done", "the request to be done")
 
 
 @pytest.mark.one_hermes

@@ -64,10 +64,19 @@ def played(*events, **facts):
         ([E.YIELDED, E.FAILED_TO_START], S.WAITING, [Effect.TELL_NOT_CONTINUED]),
         ([E.YIELDED_TO_ASK, E.QUESTION_IS_DUE, E.CONTINUE], S.NEXT_PHASE, [Effect.ASK]),
         ([E.PASSED_ON, E.CARD_CLOSED], S.DONE, []),
+        ([E.PASSED_ON, E.CARD_LEFT_WORK], S.WAITING, []),
     ],
 )
 def test_a_story(events, stage, effects):
     assert played(*events) == (stage, effects)
+
+
+@pytest.mark.parametrize(
+    ("event", "after"), [(E.WOKEN, State(S.WORKING, "")), (E.CARD_CLOSED, State(S.DONE, "answered"))]
+)
+def test_news_of_a_blocked_card_ends_the_wait(event, after):
+    assert step(State(S.WAITING, "blocked"), event, Facts())[0] == after
+    assert step(State(S.WAITING, "question"), event, Facts())[0].stage == S.WAITING
 
 
 def test_pushes_run_out_without_progress():

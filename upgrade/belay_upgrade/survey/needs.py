@@ -197,7 +197,7 @@ OF_THE_PLUGIN = (
     Need("jobs", "name", "tools.process_registry:ProcessSession", "notify_on_complete watch_patterns"),
     Need("goals", "name", "hermes_cli.goals:GoalManager", "is_active pause resume(reset_budget) state"),
     Need("goals", "name", "hermes_cli.loops:LoopManager", "pause", "0.20.3"),
-    Need("Kanban", "name", "hermes_cli.kanban_db", "create_task"),
+    Need("Kanban", "name", "hermes_cli.kanban_db", "create_task get_task"),
     Need("Kanban", "name", "hermes_cli.kanban_db_connect|hermes_cli.kanban_db", "connect"),
     Need(
         "Kanban",

@@ -44,7 +44,7 @@ def delegate(runtime: Runtime, turn: Turn, checkpoint: Checkpoint, *, is_stored:
     if not runtime.store.commit(requests.link_of, task_id):
         runtime.store.commit(requests.link, task_id, Link(turn.job.id, turn.id))
         turn.request.charge(subagents=1)
-    turn.delegation.mark_card_made()
+    turn.delegation.mark_card_made(task_id)
     goes_to = "this thread" if turn.request.row.origin else "the Kanban board"
     told = f"A worker does next_step, and its result goes to {goes_to}. Do not wait for it."
     return {"task": task_id, "next": told}
@@ -64,7 +64,7 @@ def closing_of_card(turn: Turn, offered: Collection[str]) -> tuple[str, dict[str
 def card_closed(runtime: Runtime, turn: Turn, call: Call) -> None:
     if turn.surface != Surface.KANBAN or call.arguments.get("task_id") not in (None, "", kanban_task()):
         return
-    turn.delegation.mark_card_closed()
+    turn.delegation.mark_card_closed(is_complete=call.tool == "kanban_complete")
     if call.tool == "kanban_block" and (link := runtime.requests.link_of(kanban_task())):
         runtime.requests.link(kanban_task(), Link(link.request_id, link.turn_id, time.time()))
 
