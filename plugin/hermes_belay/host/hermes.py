@@ -198,10 +198,10 @@ def create_kanban_task(task: Mapping[str, Any], subscriber: Mapping[str, Any] | 
     return task_id
 
 
-def kanban_task_is_under_way(task_id: str) -> bool:
+def kanban_status(task_id: str) -> str:
     with closing(_kanban("connect").connect()) as db:
         task = _kanban().get_task(db, task_id)
-    return bool(task) and task.status not in ("done", "blocked", "archived")
+    return str(task.status) if task else "archived"
 
 
 def _kanban(part: str = "") -> Any:

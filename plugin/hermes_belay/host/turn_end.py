@@ -10,7 +10,7 @@ from ..policy.rules import Stop
 from ..policy.situation import Surface
 from ..settings import Mode
 from ..wording import to_people
-from . import hermes, judge, lifecycle, private, recurring, replies, sequel
+from . import hermes, judge, kanban, lifecycle, private, recurring, replies, sequel
 from .events import Answer, Cause, FinalAnswer, TurnEnd
 from .request import remember
 from .runtime import Runtime
@@ -169,7 +169,7 @@ def _after_turn(runtime: Runtime, turn: Turn, reason: str) -> None:
 
 def _after_answer(runtime: Runtime, turn: Turn) -> None:
     job, brief, why = turn.job, turn.brief, replies.why_of_reply(turn, ExitReason.ANSWERED)
-    if any(map(hermes.kanban_task_is_under_way, turn.delegation.cards)):
+    if turn.delegation.cards and not kanban.why_cards_rest(turn.delegation.cards):
         lifecycle.apply(runtime, job, Event.PASSED_ON, why)
     elif turn.surface == Surface.GOAL:
         lifecycle.apply(runtime, job, Event.CLOSED, why)

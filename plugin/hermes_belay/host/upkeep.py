@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 
 from ..policy.lifecycle import STARTING, Event, Stage
-from ..policy.outcome import RequestStatus
+from ..policy.outcome import RequestStatus, Why
 from ..store import posts, requests, turns, unread
 from ..wording import to_model
-from . import hermes, judge, lifecycle, private, thread_keys
+from . import hermes, judge, kanban, lifecycle, private, thread_keys
 from .events import Place
 from .request import LiveRequest
 from .runtime import Runtime
@@ -110,7 +110,7 @@ class Upkeep:
         ):
             return False
         if stage == Stage.ELSEWHERE:
-            return not row.shown or time.time() - row.updated_at > _WATCHED_SECONDS
+            return time.time() - row.updated_at > _WATCHED_SECONDS
         is_due = row.status == RequestStatus.CONTINUING or stage == Stage.TO_ASK
         return not is_due and self._runtime.board.is_true(request)
 
@@ -141,10 +141,10 @@ class Upkeep:
         runtime.in_background("the judge", partial(judge.settle, runtime, request, row.nonce))
         return None
 
-    def _apply(self, request: LiveRequest, nonce: str | None, event: Event) -> None:
+    def _apply(self, request: LiveRequest, nonce: str | None, event: Event, why: str = "") -> None:
         with request.lock:
             if request.row.nonce == nonce and not request.is_at_work:
-                lifecycle.apply(self._runtime, request, event)
+                lifecycle.apply(self._runtime, request, event, why)
 
     def _follow_answer(self, request: LiveRequest) -> None:
         """Once the answer has arrived or is stored, the request can wait for its verdict."""
@@ -181,19 +181,22 @@ class Upkeep:
         )
 
     def _look_elsewhere(self, request: LiveRequest) -> None:
-        now, nonce = time.time(), request.row.nonce
+        """A job can vanish, and Hermes or a person can close a card, with no word to us."""
+        runtime, now, nonce = self._runtime, time.time(), request.row.nonce
         self._looked_at[request.id] = now
         if request.state.stage == Stage.ELSEWHERE:
             request.read_others()  # a Kanban worker may have finished it
-        elif judge.running_for(self._runtime, request) or (
-            (chat := Chat.of(request.row)) and not chat.is_idle
-        ):
+            event = Event.CARD_LEFT_WORK
+            why = kanban.why_cards_rest(runtime.store.attempt(requests.cards_of, request.id) or ())
+        else:
+            event, why = Event.JOB_IS_GONE, None if judge.running_for(runtime, request) else Why.UNFINISHED
+        if not why or ((chat := Chat.of(request.row)) and not chat.is_idle):
             self._job_seen_at[request.id] = now
         elif (
             now - max(self._job_seen_at.setdefault(request.id, now), request.row.updated_at)
             > _WAKE_UP_SECONDS
         ):
-            self._apply(request, nonce, Event.JOB_IS_GONE)
+            self._apply(request, nonce, event, why)
 
     def _recover(self) -> None:
         runtime, store, profile = self._runtime, self._runtime.store, hermes.profile()

@@ -95,7 +95,7 @@ class Event(Enum):
     JOB_IS_GONE = auto()
     CARD_CLOSED = auto()
     CARD_LEFT_WORK = auto()
-    """The worker has blocked its card, or the plan has more than the card was for."""
+    """The card is blocked or gone, or the plan has more than the card was for."""
     FAILED_TO_START = auto()
     DIED = auto()
     MESSAGE_LOST = auto()

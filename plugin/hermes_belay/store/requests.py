@@ -145,6 +145,11 @@ def link(db: sqlite3.Connection, work_id: str, to: Link) -> None:
     upsert(db, "links", {"work_id": work_id, **vars(to)})
 
 
+def cards_of(db: sqlite3.Connection, request_id: str) -> list[str]:
+    query = "SELECT work_id FROM links WHERE request_id = ? AND work_id GLOB 't_*'"
+    return [card for (card,) in db.execute(query, (request_id,))]
+
+
 def link_of(db: sqlite3.Connection, work_id: str) -> Link | None:
     query = "SELECT request_id, turn_id, blocked_at FROM links WHERE work_id = ?"
     row = db.execute(query, (work_id,)).fetchone()

@@ -53,6 +53,12 @@ def delegating(bot, script, remaining=("the second half",), answer=None, **limit
     return thread, worker
 
 
+def unsubscribe(bot):
+    """From 0.19 a card's end wakes the bot, and then the judge decides."""
+    with closing(sqlite3.connect(bot.home.path / "kanban.db")) as db, db:
+        db.execute("DELETE FROM kanban_notify_subs")
+
+
 def wait_for_worker(thread):
     def has_ended():
         return any(turn["surface"] == "kanban" and turn["ended_at"] for turn in turns_of(thread))
@@ -106,14 +112,25 @@ def test_a_retry_draws_on_the_same_budget_and_blocks_the_card(bot, hermes, relea
 def test_a_card_closes_its_request_only_if_it_finishes_the_plan(bot, release, call, remaining, standing):
     thread, _ = delegating(bot, [call.after(release), say("Bye.")], remaining)
     thread.wait_idle()
-    with closing(sqlite3.connect(bot.home.path / "kanban.db")) as db, db:
-        db.execute(
-            "DELETE FROM kanban_notify_subs"
-        )  # from 0.19 they wake the bot, and then the judge decides
+    unsubscribe(bot)
     release.set()
     wait_for_worker(thread)
     bot.wait_until(lambda: request_of(thread)["status"] != "continuing", "the request to follow its card")
     assert (request_of(thread)["status"], request_of(thread)["why"]) == standing
+
+
+@pytest.mark.one_hermes
+def test_a_card_whose_workers_all_die_leaves_its_request_waiting(bot, release):
+    thread, worker = delegating(bot, [work().after(release)] * 2)
+    thread.wait_idle()
+    unsubscribe(bot)
+    for attempts in (1, 2):
+        bot.wait_until(lambda attempts=attempts: len(worker.steps) == attempts, "an attempt")
+        attempt = psutil.Process(cards(bot)[-1]["worker_pid"])
+        assert attempt.environ()["HOME"] == bot.env["HOME"]
+        attempt.send_signal(signal.SIGKILL)
+    bot.wait_until(lambda: request_of(thread)["status"] != "continuing", "the request to follow its card")
+    assert (request_of(thread)["status"], request_of(thread)["why"]) == ("waiting", "blocked")
 
 
 def test_a_card_that_ends_before_the_answer_leaves_no_request_running(bot, release):

@@ -2,21 +2,21 @@
 
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from ...policy.calls import Call
-from ...policy.outcome import ExitReason
-from ...policy.saved_state import Checkpoint
-from ...policy.situation import Surface
-from ...policy.spend import spawn_obstacle
-from ...settings import Mode, is_switched_on, parse_settings, settings_in
-from ...store import requests
-from ...store.requests import Link
-from ...wording import to_model
-from .. import hermes
-from ..events import kanban_task
-from ..runtime import Runtime
-from ..turn import Turn
+from ..policy.calls import Call
+from ..policy.outcome import ExitReason, Why
+from ..policy.saved_state import Checkpoint
+from ..policy.situation import Surface
+from ..policy.spend import spawn_obstacle
+from ..settings import Mode, is_switched_on, parse_settings, settings_in
+from ..store import requests
+from ..store.requests import Link
+from ..wording import to_model
+from . import hermes
+from .events import kanban_task
+from .runtime import Runtime
+from .turn import Turn
 
 CLOSING_TOOLS = ("kanban_complete", "kanban_block")
 _ATTEMPTS = 2
@@ -67,6 +67,14 @@ def card_closed(runtime: Runtime, turn: Turn, call: Call) -> None:
     turn.delegation.mark_card_closed(is_complete=call.tool == "kanban_complete")
     if call.tool == "kanban_block" and (link := runtime.requests.link_of(kanban_task())):
         runtime.requests.link(kanban_task(), Link(link.request_id, link.turn_id, time.time()))
+
+
+def why_cards_rest(cards: Iterable[str]) -> Why | None:
+    """It is None if there is no card, or a worker has one or will get it."""
+    statuses = set(map(hermes.kanban_status, cards))
+    if not statuses or statuses - {"done", "blocked", "archived"}:
+        return None
+    return Why.UNFINISHED if statuses == {"done"} else Why.BLOCKED
 
 
 def _profile_obstacle(profile: str) -> str:
