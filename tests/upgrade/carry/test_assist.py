@@ -73,6 +73,11 @@ def test_a_good_proposal_is_shown_kept_for_the_stage_and_has_to_be_accepted(plan
     assert statuses(install.plan("0.21.0")) == [("Double the limit", "conflict")]
 
 
+def test_a_reason_that_is_cut_short_shows_it(plan):
+    result = plan([use("give_up", reason="It is hard. " * 50)], "--assist", "--yes")
+    assert "It is hard. […]." in " ".join(result.err.split())
+
+
 def test_a_refusal_goes_back_to_the_model(plan, model):
     script = [edit("LIMIT = 2 * (500"), PROPOSE, edit("2 * 500", old="2 * (500"), PROPOSE]
     (commit,) = plan(script, "--assist", "--yes").json["commits"]

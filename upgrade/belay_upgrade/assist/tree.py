@@ -83,7 +83,7 @@ def code_diff(git: Git, old: str, new: str, context: str) -> str:
 def one_line(text: str) -> str:
     """What the model says to the operator."""
     line = readable(" ".join(text.split())) or "It gave no reason."
-    return line if len(line) <= _REASON_CHARACTERS else f"{line[:_REASON_CHARACTERS]}..."
+    return line if len(line) <= _REASON_CHARACTERS else f"{line[:_REASON_CHARACTERS].rstrip()} […]"
 
 
 def _is_plain(path: str) -> bool:
