@@ -111,7 +111,8 @@ class Prover:
 
         def play_all(builds: Sequence[Build]) -> list[Play]:
             if new := [build for build in builds if build not in known]:
-                self._progress(f"Playing the scenario of {short(commit.sha)} on {' and on '.join(new)}")
+                where = f"on {new[0]}" if len(builds) == 1 else "again, to check that result"
+                self._progress(f"Playing the scenario of {short(commit.sha)} {where}")
                 bench = self._bench
             with ThreadPoolExecutor(self._plan.jobs) as pool:
                 try:
