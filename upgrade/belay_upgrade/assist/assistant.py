@@ -30,7 +30,7 @@ from belay_upgrade.carry.source import parse
 from belay_upgrade.git import Git, decode, short
 from belay_upgrade.progress import Progress
 from belay_upgrade.proof import Proof, ProofResult, keep_scenario, prove
-from belay_upgrade.proof.own_tests import in_the_light_of, run_own_tests
+from belay_upgrade.proof.doubts import in_the_light_of, run_own_tests, standing_warnings
 from belay_upgrade.proof.without import changed_code
 from belay_upgrade.provider.cost import dollars
 from belay_upgrade.provider.endpoint import Endpoint
@@ -42,6 +42,7 @@ from hermes_belay.settings import Price
 
 MOST_PROPOSALS = 3
 _NOT_SHOWN = "You held that the new release has this effect already, but no scenario shows that. Port it."
+_IN_DOUBT = "The commit has merged. Mend what the check warns of. If that is harmless, give up and say why."
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,10 @@ class Assistant:
         if not commit.new_sha and not (result and result.proof == Proof.SUPERSEDED):
             self._take_back(commit, failure or _NOT_SHOWN)
             return True
+        # A proposal has been through its warnings already.
+        is_unproven = result and result.proof == Proof.PROVES_NOTHING and commit.status is not Status.PROPOSED
+        if result and is_unproven and standing_warnings(commit.warnings, result):
+            return self._port_again(commit, _IN_DOUBT)
         if not failure:
             return False
         if self._port_again(commit, failure):
@@ -207,7 +212,7 @@ class Assistant:
         effort.proof = ""
         if not found:
             return None
-        result, file = in_the_light_of(failing_tests, found[0]), found[1]
+        result, file = in_the_light_of(failing_tests, commit.warnings, found[0]), found[1]
         effort.proof, effort.scenario = result.proof, str(file)
         effort.proof_reason, effort.proof_head = result.reason, stage.carry.head
         self._say(commit, f"{result.proof.capitalize()}. {result.reason} The scenario is {file}.")

@@ -10,7 +10,7 @@ from belay_regression.gate import Finding, GatePlan, Proof, ScenarioResult, Verd
 from belay_regression.gate.bench import Selection
 from belay_upgrade.carry import CarriedCommit, short
 from belay_upgrade.progress import Progress
-from belay_upgrade.proof.own_tests import failure_in, in_the_light_of
+from belay_upgrade.proof.doubts import failure_in, in_the_light_of
 from belay_upgrade.proof.prover import Prover, proving
 from belay_upgrade.proof.table import Build, ProofResult
 from belay_upgrade.staging.stage import Stage
@@ -42,7 +42,7 @@ def with_proofs(stage: Stage, plan: GatePlan, verdict: Verdict, progress: Progre
         if not found:
             return finding
         failure = failure_in(verdict, finding.sha)
-        found = [(in_the_light_of(failure, result), names) for result, names in found]
+        found = [(in_the_light_of(failure, finding.warnings, result), names) for result, names in found]
         proof = min((result.proof for result, _ in found), key=list(Proof).index)
         reason = next(result.reason for result, _ in found if result.proof == proof)
         names = tuple(name for result, names in found if result.proof == proof for name in names)

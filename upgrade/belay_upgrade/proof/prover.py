@@ -223,8 +223,11 @@ def _traced(play: Play, counts: Counts, commit: CarriedCommit, selection: Select
     ran = {
         _test(name, selection): {kinds[n] for n in hits if n in kinds} for name, hits in counts.hits.items()
     }
+    lines = {n: counts.probes[n].path for n, kind in kinds.items() if kind == "line"}
+    reached = {lines[n] for hits in counts.hits.values() for n in hits if n in lines}
     return replace(
         play,
+        unreached_files=tuple(sorted(set(lines.values()) - reached)),
         unreached=tuple(test for test in ran if kinds and not ran[test]),
         only_loaded=tuple(test for test in ran if "line" in kinds.values() and ran[test] <= {"start-up"}),
     )

@@ -42,6 +42,8 @@ class Play:
     """The tests that ran no line of the commit, though it has lines to run."""
     only_loaded: tuple[str, ...] = ()
     """The tests in which its lines ran on import, and none in its functions."""
+    unreached_files: tuple[str, ...] = ()
+    """The files in which the commit has lines in functions, of which no test ran any."""
 
     @property
     def passed(self) -> bool:
@@ -70,6 +72,12 @@ class ProofResult:
     proof: Proof
     reason: str
     plays: Sequence[Play] = ()
+
+    @property
+    def unreached_files(self) -> list[str]:
+        """Of the last play, since the first may be the gate's own, which does not say."""
+        plays = [play for play in self.plays if play.build == Build.NEW_WITH]
+        return list(plays[-1].unreached_files) if plays else []
 
     @property
     def feedback(self) -> str:

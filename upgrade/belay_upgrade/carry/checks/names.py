@@ -150,6 +150,10 @@ def gone(old: Change, new: Change) -> Iterator[Finding]:
             yield path, "upstream's code no longer names this file"
 
 
+def is_of_an_abandoned_idiom(warning: str) -> bool:
+    return bool(re.search(r", which upstream has removed from all \d+ places in this file$", warning))
+
+
 def removed_settings_in(warnings: list[str]) -> list[str]:
     """The config keys that `gone` has warned of."""
     return re.findall(r"uses the config key `([^`]+)`", "\n".join(warnings))
