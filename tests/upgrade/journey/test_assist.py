@@ -172,3 +172,31 @@ def test_a_proposal_is_not_proven_while_the_commits_own_test_fails(install):
     ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
     assert (commit["status"], effort["proof"]) == ("proposed", "proves nothing"), result.err
     assert "get_safe_write_root" in told[0]
+
+
+@pytest.mark.slow
+def test_a_merged_commit_with_an_abandoned_idiom_is_proven_only_once_it_is_mended(install):
+    install.git("reset", "--hard", "origin/main")
+    known, idiom = (
+        '            os.path.join(home, ".azure"),\n',
+        "    _restore_file_mode(real_path, original_mode)\n",
+    )
+    safety, utils = install.checkout / SAFETY, install.checkout / "utils.py"
+    safety.write_text(safety.read_text().replace(known, known + known.replace(".azure", "vault")))
+    helper = f"def keep_mode(real_path, original_mode):\n{idiom}\n\n"
+    utils.write_text(utils.read_text().replace("def is_truthy_value(", f"{helper}def is_truthy_value("))
+    install.git("commit", "--all", "--message", SUBJECT)
+    scenario = "from pathlib import Path\n" + SCENARIO.replace("bot.sandbox.workdir", 'Path(bot.env["HOME"])')
+
+    def model(reply):
+        return lambda call: use("play_scenario", code=scenario) if "play_scenario" in call.tools else reply
+
+    result = run(install, model(use("give_up", reason="It is harmless.")), "stage", "--to", NEW)
+    ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
+    assert (commit["status"], effort["proof"]) == ("kept", "proves nothing"), result.err
+
+    mended = use("edit_code", path="utils.py", old=idiom, new=idiom.replace("real_path", "Path(real_path)"))
+    result = run(install, model(together(mended, proposing())), "continue")
+    ((commit,), (effort,)) = result.json["commits"], result.json["assist"].values()
+    assert (commit["status"], effort["proof"]) == ("proposed", "proven"), result.err
+    assert effort["proof_reason"].endswith("It does not reach what the commit changes in utils.py.")

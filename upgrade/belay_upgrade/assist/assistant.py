@@ -205,6 +205,9 @@ class Assistant:
         with self._timing(effort):
             kept = _scenarios_for(commit, stage.install.belay_dir / "scenarios")
             results = [(prove(stage, commit, file, self._progress), file) for file in kept]
+        for result, file in results:
+            if result.proof not in CONCLUSIVE:
+                self._say(commit, f"{file.name} gives no proof. {result.reason}")
         conclusive = [each for each in results if each[0].proof in CONCLUSIVE]
         found = min(conclusive, key=lambda each: each[0].proof != Proof.BROKEN, default=None)
         if not (found or effort.no_proof or effort.scenario or self._is_down):
