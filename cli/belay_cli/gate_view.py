@@ -41,9 +41,12 @@ def waiver_example(verdict: "Verdict") -> str:
 
 
 def show(verdict: "Verdict", *, verbose: bool = False) -> None:
-    from belay_regression.gate.reports import HEADERS, row
+    from belay_regression.gate.reports import HEADERS, news_first, row
 
-    _show_failures(verdict)
+    blocking = news_first(verdict.blocking)
+    _show_failures(blocking[:_MOST_DETAILS])
+    if more := blocking[_MOST_DETAILS:]:
+        output.say(f"{len(more)} more block. `gate --only {more[0].name}` shows one, and --json all.")
     if listed := [each for each in verdict.scenarios if verbose or each.is_notable]:
         rows = [[Text(output.printable(cell), _style(each)) for cell in row(each)] for each in listed]
         output.print_table(HEADERS, rows)
@@ -62,22 +65,29 @@ def show(verdict: "Verdict", *, verbose: bool = False) -> None:
 
 
 def show_what_blocks(verdict: "Verdict") -> None:
-    _show_failures(verdict)
+    """With no table to follow, this has to name each failure: a waiver needs the name."""
+    from belay_regression.gate.reports import news_first
+
+    blocking = news_first(verdict.blocking)
+    detailed = [each for each in blocking if not each.candidate.declared][:_MOST_DETAILS]
+    _show_failures(detailed)
+    if len(detailed) < len(blocking):
+        output.say("What blocks (`hermes-belay gate --only NAME` plays one, and shows why it fails):", "bold")
+        for result in blocking:
+            output.say(f"  {result.name}{f' ({result.note})' if result.note else ''}")
     show_commits([each for each in verdict.commits if each.blocking])
     output.say(verdict.headline, "bold red")
 
 
-def _show_failures(verdict: "Verdict") -> None:
+def _show_failures(results: Sequence["ScenarioResult"]) -> None:
     from belay_regression.gate.reports import suspects
 
-    for result in verdict.blocking[:_MOST_DETAILS]:
+    for result in results:
         output.say(f"===== {result.name} =====", "bold red")
         output.say(f"Expected: {result.scenario.summary}")
         output.say(result.candidate.detail)
         for line in suspects(result):
             output.say(line, "yellow")
-    if more := verdict.blocking[_MOST_DETAILS:]:
-        output.say(f"{len(more)} more block. `gate --only {more[0].name}` shows one, and --json all.")
 
 
 def show_commits(findings: Sequence["Finding"]) -> None:

@@ -167,6 +167,37 @@ def test_the_terminal_shows_why_and_obeys_no_escape_code(capsys):
     assert "\x1b" not in shown
 
 
+def _many_that_block():
+    """The declared failures come first, and are more than any report gives details of."""
+    by_design = Outcome(Status.FAIL, detail="a known transcript", declared="by design, it retries")
+    declared = [result(PASS, by_design, name=f"loops/declared_{n}") for n in range(6)]
+    return verdict(*declared, *(result(PASS, FAIL, name=f"slack/new_{n}") for n in range(5)))
+
+
+def test_an_upgrade_names_all_that_blocks_with_what_is_known_of_it(capsys):
+    gate_view.show_what_blocks(many := _many_that_block())
+
+    shown = capsys.readouterr().out
+    assert [each.name for each in many.blocking if each.name not in shown] == []
+    assert shown.count("declared: by design, it retries") == 6
+
+
+def test_an_upgrade_shows_no_transcript_of_a_declared_failure(capsys):
+    gate_view.show_what_blocks(verdict(result(PASS, replace(KNOWN, detail="a known transcript"))))
+
+    shown = capsys.readouterr().out
+    assert ("a known transcript" in shown, "declared: this version cannot" in shown) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "report", [gate_view.show, gate_view.show_what_blocks, lambda many: print(reports.markdown(many))]
+)
+def test_declared_failures_do_not_crowd_out_the_details_of_a_new_one(capsys, report):
+    report(_many_that_block())
+
+    assert capsys.readouterr().out.count(FAIL.detail) >= 3
+
+
 @pytest.mark.parametrize("verbose", [False, True])
 def test_the_terminal_lists_what_differs_and_counts_the_rest(capsys, verbose):
     results = [result(PASS, PASS, name=f"slack/same_{n}") for n in range(2)]

@@ -28,6 +28,11 @@ def suspects(result: ScenarioResult) -> list[str]:
     return ["Carried commits whose lines ran in this scenario:", *(f"  {each}" for each in named)]
 
 
+def news_first(results: Iterable[ScenarioResult]) -> list[ScenarioResult]:
+    """A report has room for few details, and a declared failure has its reason already."""
+    return sorted(results, key=lambda result: bool(result.candidate.declared))
+
+
 def commit_lines(findings: Iterable[Finding]) -> list[str]:
     return [line for each in findings for line in (each.title, *(f"    {detail}" for detail in each.details))]
 
@@ -49,7 +54,8 @@ def markdown(verdict: Verdict) -> str:
     quiet = [r for r in verdict.scenarios if not r.is_notable]
     notable = [result for result in verdict.scenarios if result.is_notable]
     parts = [f"## {verdict.headline}", _table(notable), *(f"Left out: {why}." for why in verdict.left_out)]
-    for result in verdict.blocking[:_MOST_DETAILS]:  # A pull request's comment holds 65,536 characters.
+    # A pull request's comment holds 65,536 characters.
+    for result in news_first(verdict.blocking)[:_MOST_DETAILS]:
         why = "\n".join([*suspects(result), result.candidate.detail])
         parts.append(_folded(f"Why {_inert(result.name)} fails", _fenced(why)))
     if verdict.commits:
