@@ -16,7 +16,7 @@ from belay_upgrade.rehearsal import rehearse
 from belay_upgrade.rehearsal.changes import apply
 from belay_upgrade.rehearsal.database import DatabaseTrial, rehearse_database
 from belay_upgrade.rehearsal.defaults import ChangedDefault, _unused_platforms, plan_config
-from belay_upgrade.staging.review import settings_in
+from belay_upgrade.staging.review import brief, settings_in
 from belay_upgrade.threads import Scheme, Teams
 
 SECRET = "hunter"
@@ -72,6 +72,40 @@ def test_a_platform_that_is_set_up_anywhere_is_in_use(profile, name, content):
     assert _unused_platforms(profile, read_config(profile.config_path), ["telegram", "discord"]) == {
         "discord"
     }
+
+
+@pytest.mark.parametrize(
+    ("config", "env", "listed"),
+    [
+        ({}, "", []),
+        ({"terminal": {"backend": "docker"}}, "", ["docker_image"]),
+        ({"terminal": {"backend": "local"}}, "TERMINAL_ENV=vercel_sandbox\n", ["vercel_runtime"]),
+        ({"terminal": {"backend": "${BACKEND}"}}, "", ["docker_image", "modal_image", "vercel_runtime"]),
+    ],
+)
+def test_a_terminal_backends_default_is_listed_only_where_it_is_used(
+    profile, monkeypatch, config, env, listed
+):
+    (profile.home / ".env").write_text(env)
+    keys = ("timeout", "docker_image", "modal_image", "vercel_runtime")
+    old, new = (SimpleNamespace(effective={"terminal": dict.fromkeys(keys, n)}, platforms=[]) for n in (1, 2))
+    migration = SimpleNamespace(config=config, old=old, new=new, changes=[], losses=[], notes=[])
+    monkeypatch.setattr("belay_upgrade.rehearsal.defaults.plan_migration", lambda *_: migration)
+
+    plan = plan_config(profile, None, None, [])
+
+    assert [each.key.removeprefix("terminal.") for each in plan.defaults if each.in_use] == [
+        "timeout",
+        *listed,
+    ]
+
+
+def test_a_long_value_is_shown_with_its_end():
+    image = "docker://nikolaik/python-nodejs:python3.11-nodejs20"
+
+    assert brief(image) == f'"{image}"'
+    assert brief(f"{'registry/' * 20}image:20").endswith('image:20"')
+    assert len(brief(list(range(500)))) < 80
 
 
 def test_a_changed_default_is_listed_once_and_only_for_a_platform_in_use():

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from belay_upgrade.config import read_env
+from belay_upgrade.config import lookup, read_env
 from belay_upgrade.config.reading import leaves
 from belay_upgrade.config.secrets import holds_mask
 from belay_upgrade.install import Profile
@@ -29,6 +29,8 @@ GUARDED = (
     "sessions.auto_prune",
     LEAVES_THE_BRANCH,
 )
+# The settings of each begin with its name, as `terminal.docker_image` does.
+_BACKENDS = ("daytona", "docker", "modal", "singularity", "vercel")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class ChangedDefault:
     new: Any
     pinned: bool
     in_use: bool = True
-    """False for a setting of a platform that the profile does not use."""
+    """False for a setting of a platform or a terminal backend that the profile does not use."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,14 @@ def plan_config(
 ) -> ConfigPlan:
     migration = plan_migration(profile, old_python, new_python)
     unused = _unused_platforms(profile, migration.config, migration.new.platforms)
+    of_other_backends = tuple(f"terminal.{name}_" for name in _unused_backends(profile, migration.config))
+
+    def is_in_use(key: str) -> bool:
+        platform = key.rpartition("platforms.")[2].partition(".")[0]
+        return platform not in unused and not key.startswith(of_other_backends)
+
     defaults = [
-        replace(default, in_use=default.key.rpartition("platforms.")[2].partition(".")[0] not in unused)
+        replace(default, in_use=is_in_use(default.key))
         for default in _changed_defaults(profile, migration, accepted)
     ]
     pins = [
@@ -98,6 +106,13 @@ def _unused_platforms(profile: Profile, config: Mapping[str, Any], platforms: Co
         for name in platforms
         if name not in used and not any(v.startswith(f"{name}_") for v in variables)
     }
+
+
+def _unused_backends(profile: Profile, config: Mapping[str, Any]) -> list[str]:
+    """If the config or `.env` names a backend that is not known here, any of these settings may be its."""
+    named = (lookup(config, "terminal.backend"), read_env(profile.home / ".env").get("TERMINAL_ENV"))
+    used = {str(name).strip().lower().removesuffix("_sandbox") for name in named if name}
+    return [name for name in _BACKENDS if name not in used] if used <= {*_BACKENDS, "local", "ssh"} else []
 
 
 def _is_guarded(name: str, accepted: Collection[str]) -> bool:

@@ -14,7 +14,7 @@ from belay_upgrade.staging.commits import findings_of
 from belay_upgrade.staging.stage import Stage
 from belay_upgrade.staging.verdict import standing_verdict
 
-_VALUE_CHARACTERS = 40
+_VALUE_CHARACTERS = 60
 _UPDATE_STASH = "hermes-update-autostash"
 
 
@@ -133,5 +133,6 @@ def _listed(title: str, items: Iterable[str]) -> Iterator[str]:
 
 
 def brief(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _VALUE_CHARACTERS else f"{text[:_VALUE_CHARACTERS]}..."
+    """Keeps the end too: that is where two versions of an image or a model differ."""
+    text, half = json.dumps(value, ensure_ascii=False), _VALUE_CHARACTERS // 2
+    return text if len(text) <= _VALUE_CHARACTERS else f"{text[:half]}...{text[-half:]}"
