@@ -19,6 +19,7 @@ _JOBS = "cron/jobs.json"
 _REPORTS = {
     "channel": "The morning is quiet.",
     "thread": "Time to stretch.",
+    "reply": "Time for tea.",
     "silent": "[SILENT]",
     "later": "?",
 }
@@ -28,6 +29,7 @@ _REPORTS = {
 class Restart:
     threads: list[Thread]
     scheduling: Thread
+    scheduling_by_reply: Thread
     jobs: dict[str, Conversation]
     cut_short: Thread
 
@@ -40,14 +42,14 @@ def restart(shared_sandbox: Sandbox) -> Restart:
     for write in (bot.mention, bot.dm):
         threads.append(write("Note this.", script))
         bot.wait_idle()  # One at a time, for the reason that `_whenever_asked` gives.
-    scheduling, jobs = _schedule_jobs(bot)
+    scheduling, by_reply, jobs = _schedule_jobs(bot)
     bot.wait_idle()
     cut_short = _begin_long_turn(bot)
     bot.stop()
     (bot.home.path / ".clean_shutdown").touch()  # Without it Hermes wakes every recent thread as well.
-    _make_due(bot, {"channel", "thread", "silent"})
+    _make_due(bot, {"channel", "thread", "reply", "silent"})
     bot.start()
-    return Restart(threads, scheduling, jobs, cut_short)
+    return Restart(threads, scheduling, by_reply, jobs, cut_short)
 
 
 def _whenever_asked(text: str) -> Iterator[Reply]:
@@ -64,16 +66,20 @@ def _begin_long_turn(bot: Bot) -> Thread:
     return thread
 
 
-def _schedule_jobs(bot: Bot) -> tuple[Thread, dict[str, Conversation]]:
-    jobs, calls = {}, []
+def _schedule_jobs(bot: Bot) -> tuple[Thread, Thread, dict[str, Conversation]]:
+    jobs, calls = {}, {}
     for name, report in _REPORTS.items():
         prompt = f"Write the report called {name}."
         jobs[name] = bot.sandbox.model.script(prompt, _whenever_asked(report), opening=True)
-        target = "origin" if name == "thread" else f"slack:{ALERTS_CHANNEL}"
-        calls.append(
-            use("cronjob", action="create", name=name, schedule="every 2h", prompt=prompt, deliver=target)
+        target = "origin" if name in ("thread", "reply") else f"slack:{ALERTS_CHANNEL}"
+        calls[name] = use(
+            "cronjob", action="create", name=name, schedule="every 2h", prompt=prompt, deliver=target
         )
-    return bot.mention("Schedule the reports.", [*calls, say("Scheduled.")]), jobs
+    by_reply = bot.mention("I need a reminder.", [say("Of what?")])
+    by_reply.wait_idle()
+    by_reply.reply("Of tea.", [calls.pop("reply"), say("Scheduled.")])
+    by_reply.wait_idle()
+    return bot.mention("Schedule the reports.", [*calls.values(), say("Scheduled.")]), by_reply, jobs
 
 
 def _stored_jobs(bot: Bot) -> dict[str, Any]:
@@ -127,6 +133,13 @@ def test_a_cron_job_delivers_to_the_thread_that_made_it(restart: Restart, bot: B
     _finished_job(bot, "thread")
 
     assert restart.scheduling.text.count(_REPORTS["thread"]) == 1
+
+
+def test_a_cron_job_asked_for_in_a_reply_delivers_to_that_thread(restart: Restart, bot: Bot) -> None:
+    """From 0.22 only such a recurring job does."""
+    _finished_job(bot, "reply")
+
+    assert restart.scheduling_by_reply.text.count(_REPORTS["reply"]) == 1
 
 
 def test_a_cron_job_with_nothing_to_say_posts_nothing(restart: Restart, bot: Bot) -> None:

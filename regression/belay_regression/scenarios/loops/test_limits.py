@@ -97,6 +97,19 @@ def test_a_tool_that_fails_in_ever_new_ways_is_stopped(bot: Bot) -> None:
     assert _HALTED.search(thread.text)
 
 
+def test_a_tool_other_than_the_shell_that_keeps_failing_is_stopped(bot: Bot) -> None:
+    """At `hard_stop_after.same_tool_failure`, which from 0.22 spares shell commands."""
+    limits = {"hard_stop_after": {"same_tool_failure": 3}}
+    bot.configure({"tool_loop_guardrails": {"hard_stop_enabled": True, **limits}, "agent": {"max_turns": 9}})
+    bot.configure(_HERMES_ALONE)
+
+    thread = bot.mention("Find it.", lambda call: use("read_file", path=f"no-such-file-{call.number}.txt"))
+
+    thread.wait_idle()
+    assert len(thread.model.steps) == 3
+    assert _HALTED.search(thread.text)
+
+
 def test_a_read_that_brings_nothing_new_is_stopped(bot: Bot, hermes: Hermes) -> None:
     """At `hard_stop_after.idempotent_no_progress`."""
     limits = {"hard_stop_after": {"idempotent_no_progress": 2}}

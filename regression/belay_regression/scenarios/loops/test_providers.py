@@ -2,13 +2,12 @@
 
 import pytest
 
+from belay_regression.hermes import Hermes
 from belay_regression.model import ApiMode, fail, provider_config, say, think, use
 from belay_regression.sandbox import Bot, ToolError
 
-_PROBES = pytest.mark.known_failure(">=0.22", "by design, it tries once more without streaming after a 5xx")
 
-
-@_PROBES
+@pytest.mark.known_failure(">=0.22", "by design, it tries once more without streaming after a 5xx")
 def test_a_failing_provider_gets_the_configured_attempts(bot: Bot) -> None:
     """`agent.api_max_retries` counts them in total, for each provider. The thread is told, and lives on."""
     bot.configure({"agent": {"api_max_retries": 2, "auto_recovery_cycles": 0}})
@@ -21,19 +20,21 @@ def test_a_failing_provider_gets_the_configured_attempts(bot: Bot) -> None:
     assert thread.answer() == "Back again."
 
 
-@_PROBES
-def test_a_fallback_provider_takes_over(bot: Bot) -> None:
+def test_a_fallback_provider_takes_over(bot: Bot, hermes: Hermes) -> None:
     """After one attempt, with the work so far. The next turn begins with the first provider again."""
     bot.configure({"agent": {"api_max_retries": 1}})
+    # From 0.22 an attempt that gets a 5xx is repeated without streaming. The scenario above reports that.
+    failures = [fail(500)] * (2 if hermes.at_least("0.22") else 1)
 
     thread = bot.mention(
-        "Multiply.", [use("terminal", command="echo $((6 * 7))"), fail(500), say("It is 42.")]
+        "Multiply.", [use("terminal", command="echo $((6 * 7))"), *failures, say("It is 42.")]
     )
 
     thread.wait_idle()
     assert "It is 42." in thread.text
-    assert [call.body["model"] for call in thread.model.steps] == ["scripted", "scripted", "spare"]
-    assert "42" in thread.model.steps[2].results[0]
+    models = [call.body["model"] for call in thread.model.steps]
+    assert models == ["scripted", *["scripted"] * len(failures), "spare"]
+    assert "42" in thread.model.steps[-1].results[0]
     thread.reply("And now?", [say("The first is back.")])
     assert thread.answer() == "The first is back."
     assert thread.model.steps[0].body["model"] == "scripted"
