@@ -72,12 +72,13 @@ def ask(
     if first_reached(request.spend.day) and (not turn or turn.enforces):
         return None
     try:
-        reply = runtime.plugin_context.llm.complete(
-            question.messages,
-            max_tokens=_MOST_TOKENS,
-            timeout=_AWAITED_SECONDS if is_awaited else _TIMEOUT_SECONDS,
-            purpose="belay verdict",
-        )
+        with charging.asking_for_verdict():
+            reply = runtime.plugin_context.llm.complete(
+                question.messages,
+                max_tokens=_MOST_TOKENS,
+                timeout=_AWAITED_SECONDS if is_awaited else _TIMEOUT_SECONDS,
+                purpose="belay verdict",
+            )
     except Exception as error:
         logger.warning("belay: the judge gave no verdict: %s", hermes.redacted(repr(error)))
         answer = None

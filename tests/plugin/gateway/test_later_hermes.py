@@ -7,18 +7,21 @@ from tests.plugin.gateway.support import (
     checkpoint,
     endless,
     exits_of,
+    judged,
     max_turns,
     milestone,
     page,
     request_of,
     requests_of,
+    rows,
     settings,
     turns_of,
     used_up,
     wait_marked,
+    wait_settled,
 )
 
-from belay_regression.model import say
+from belay_regression.model import Purpose, say
 
 
 @pytest.fixture(scope="session")
@@ -74,6 +77,27 @@ def test_checkpoints_and_limits_hold_with_unlimited_steps(bot):
     assert exits_of(thread)[0] == "yielded"
     note = thread.model.steps[3].last_text
     assert ("[belay]" in note, "Steps used" in note, turns_of(thread)[0]["allowance"]) == (True, False, None)
+
+
+@pytest.mark.usefixtures("newest")
+@pytest.mark.parametrize("at_once", [1, 6])
+def test_each_verdict_is_charged_once_and_to_its_request(sandbox, release, at_once):
+    """Hermes reports a verdict without its turn, and leaves out a report while another is being taken."""
+    prices = settings(prices={"scripted": {"input": 1, "output": 1}})
+    sandbox.home.configure({"auxiliary": {"title_generation": {"enabled": False}}} | prices)
+    bot = sandbox.start()
+    threads = [judged(bot, "Look.", [say("Nothing.")], say("DONE").after(release)) for _ in range(at_once)]
+    bot.wait_until(lambda: all(each.model.calls_for(Purpose.VERDICT) for each in threads), "the questions")
+
+    release.set()
+
+    costs = []
+    for thread in threads:
+        wait_settled(thread)
+        calls = (*thread.model.steps, *thread.model.calls_for(Purpose.VERDICT))
+        costs.append(sum(call.tokens for call in calls) / 1e6)
+    assert [request_of(thread)["dollars"] for thread in threads] == pytest.approx(costs)
+    assert sum(row["dollars"] for row in rows(bot, "SELECT dollars FROM days")) == pytest.approx(sum(costs))
 
 
 @pytest.mark.usefixtures("newest")

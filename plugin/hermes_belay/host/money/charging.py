@@ -1,6 +1,8 @@
 """Charges each model call to its request and its day, warns of limits, and declines work past them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from ...policy.cost import Cost, Tokens, in_dollars, reaches
 from ...policy.day import WARNING_SHARE, DayUse, Payer, Scope, Used, day_limits, first_reached
@@ -22,6 +24,8 @@ from .side_calls import route_like
 from .usage import Usage, usage_of
 
 Send = Callable[[Request], object]
+
+_is_verdict = ContextVar("belay_is_verdict", default=False)
 
 
 def terms(runtime: Runtime, configured: Configured, platform: str, *, interactive: bool = False) -> Terms:
@@ -76,7 +80,7 @@ def on_side_call(runtime: Runtime, call: SideCall) -> None:
     """Later releases of Hermes report each title, compression and verdict of the goal judge."""
     tokens = Tokens(*(int(call.usage.get(f"{kind}_tokens") or 0) for kind in Tokens._fields))
     route, watch = _route(call), runtime.side_calls.watch_of(call.session_id)
-    if not any(tokens):  # it failed
+    if _is_verdict.get() or not any(tokens):  # `charge_verdict` has it, or it failed
         return
     route = route_like(route, watch.route) if watch else route
     if turn := runtime.turns.get(call.turn_id) or (watch.turn if watch else None):
@@ -88,13 +92,24 @@ def on_side_call(runtime: Runtime, call: SideCall) -> None:
         _charge_day(runtime, account, route, Usage(tokens))
 
 
+@contextmanager
+def asking_for_verdict() -> Iterator[None]:
+    """Hermes's report of a verdict is no use: it names no turn, and is dropped if it overlaps another.
+
+    A hook runs in a thread of its own, with a copy of this context.
+    """
+    token = _is_verdict.set(True)
+    try:
+        yield
+    finally:
+        _is_verdict.reset(token)
+
+
 def charge_verdict(
     runtime: Runtime, request: LiveRequest, turn: Turn | None, model: str, provider: str, tokens: Tokens
 ) -> None:
     """A verdict is a model call of the day, and no step of the request."""
     request.write(runtime.ledger.add(request.account, Used(model_calls=1)))
-    if hermes.has_hook("post_auxiliary_call"):  # which has told of its cost
-        return
     route, watch = Route(model, provider, ""), runtime.side_calls.watch_of(request.row.session_id)
     route = route_like(route._replace(provider=""), watch.route) if watch else route
     runtime.pricing.prepare(route, request.account.terms.prices)
