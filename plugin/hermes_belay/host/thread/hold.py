@@ -42,6 +42,7 @@ _NAMED = 10
 _HELD_EVENTS = ("message", "app_mention", "file_shared")
 _FOR_A_RUNNING_TURN = re.compile(r"\s*(?:<@\w+>\s*)?(?:[!/]|/hermes\s+)(?:stop|approve|deny|status)\b", re.I)
 _THREAD_TS = re.compile(r"\d+\.\d+")
+_THREAD_SESSION = re.compile(r":slack:.*:(?P<channel>\w+):(?P<thread>\d+\.\d+)(:|$)")
 
 
 class Hold:
@@ -384,7 +385,7 @@ class Hold:
     def _name(self, sessions: set[str], *, is_reading: bool) -> list[str]:
         turns = self._running_turns()
         starting = sessions - {turn.request.row.session_key for turn in turns}
-        names = sorted({*map(_name_of, turns), *(f"session {key}" for key in starting)})
+        names = sorted({*map(_name_of, turns), *map(_name_of_session, starting)})
         more = [f"{len(names) - _NAMED} more"] if names[_NAMED:] else []
         return [*names[:_NAMED], *more] or ["a message that has just arrived"] * is_reading
 
@@ -415,6 +416,11 @@ def _share_a_thread(one: HeldMessage, other: HeldMessage) -> bool:
 
 def _waits_for_person(turn: Turn) -> bool:
     return bool((member := turn.request.members.get(turn.id)) and member.waits)
+
+
+def _name_of_session(key: str) -> str:
+    found = _THREAD_SESSION.search(key)
+    return f"thread {found['thread']} in {found['channel']}" if found else f"session {key}"
 
 
 def _name_of(turn: Turn) -> str:
