@@ -1,5 +1,7 @@
 """Tests in Hermes's own tree, run on both builds by an interpreter that has no pytest."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from belay_regression.gate import CarriedTests, GatePlan, checkout_tests, run_gate
@@ -83,6 +85,17 @@ def test_only_what_got_worse_blocks(results, name, change, blocks):
 def test_a_failure_names_the_test_and_the_error(results):
     assert "test_own.py::test_fix" in results["carried/lost"].candidate.detail
     assert "has no attribute 'CARRIED_FIX'" in results["carried/lost"].candidate.detail
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_said"), [(1, 0, True), (1, 1, False), (0, 0, False), (0, 1, False)]
+)
+def test_the_gate_says_when_upstreams_tests_have_gone(tmp_path, old, new, is_said):
+    for side, has_tests in (("baseline", old), ("candidate", new)):
+        write(tmp_path / side / "tests/gateway" / ("test_slack.py" if has_tests else "test_other.py"), PASSES)
+    builds = {side: SimpleNamespace(root=tmp_path / side) for side in ("baseline", "candidate")}
+
+    assert ("upstream" in checkout_tests.left_out(builds)) == is_said
 
 
 @pytest.mark.parametrize(("loaded_before", "blocks"), [(True, True), (False, False)])

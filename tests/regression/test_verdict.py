@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -25,6 +26,8 @@ from belay_regression.gate import (
 )
 from belay_regression.gate.batches import batches
 from belay_regression.gate.runner import Scoreboard
+from belay_regression.sandbox import transcript
+from belay_upgrade.staging import review
 
 PASS, FAIL, SKIP = Outcome(Status.PASS), Outcome(Status.FAIL, detail="assert 1 == 2"), Outcome(Status.SKIP)
 KNOWN = Outcome(Status.FAIL, declared="this version cannot")
@@ -196,6 +199,26 @@ def test_declared_failures_do_not_crowd_out_the_details_of_a_new_one(capsys, rep
     report(_many_that_block())
 
     assert capsys.readouterr().out.count(FAIL.detail) >= 3
+
+
+def test_the_review_says_why_something_blocks_and_what_was_not_played(monkeypatch):
+    standing = replace(verdict(result(PASS, KNOWN)), left_out=["upstream: they have gone"])
+    monkeypatch.setattr(review, "standing_verdict", lambda _: standing)
+
+    assert list(review._gate(None))[1:] == [
+        "slack/a_story blocks (declared: this version cannot).",
+        "Left out: upstream: they have gone.",
+    ]
+
+
+def test_a_transcript_counts_a_repeated_refusal_by_slack():
+    refused = SimpleNamespace(method="reactions.add", error="missing_scope")
+    calls = [refused, SimpleNamespace(method="chat.update", error="ratelimited"), refused]
+
+    assert transcript._api_errors(calls) == [
+        "reactions.add was answered with missing_scope (2 times)",
+        "chat.update was answered with ratelimited",
+    ]
 
 
 @pytest.mark.parametrize("verbose", [False, True])

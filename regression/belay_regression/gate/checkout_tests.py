@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from belay_regression.gate.plan import GatePlan
+from belay_regression.gate.plan import BASELINE, CANDIDATE, GatePlan
 from belay_regression.gate.pytest_process import PytestProcess
 from belay_regression.gate.verdict import Outcome, Scenario, ScenarioResult, Status, Weight
 from belay_regression.hermes import Hermes
@@ -43,6 +43,13 @@ def find(plan: GatePlan, builds: Mapping[str, Hermes]) -> Iterator[TestFiles]:
         files = {side: list(build.root.glob(f"tests/gateway/{file.name}")) for side, build in builds.items()}
         name = f"upstream/{file.stem.removeprefix('test_')}"
         yield TestFiles(Scenario(name, f"Hermes's own {file.name} got no worse."), files)
+
+
+def left_out(builds: Mapping[str, Hermes]) -> dict[str, str]:
+    """If upstream moves its tests, a whole suite is gone. A build from a package never had them."""
+    with_tests = [side for side, build in builds.items() if any(build.root.glob(_UPSTREAM_SLACK))]
+    is_gone = BASELINE in with_tests and CANDIDATE not in with_tests
+    return {"upstream": f"the old build has {_UPSTREAM_SLACK}, and the new one has not"} if is_gone else {}
 
 
 def run(files: Sequence[Path], names: Sequence[str], twin: Hermes, cancel: threading.Event) -> Cases:

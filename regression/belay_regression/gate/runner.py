@@ -232,13 +232,14 @@ def run_gate(plan: GatePlan, progress: Callable[[str], None] = lambda message: N
         _run_all([*run.scenario_tasks(found), *run.checkout_tasks()], plan.jobs, board)
         counts, strayed = run.counts(), list(run.check_code())
     results, findings = weigh(plan, board.results(), counts)
+    absent = left_out(plan) | checkout_tests.left_out(builds)
     return Verdict(
         [*strayed, *results],
         builds[CANDIDATE].version,
         builds[BASELINE].version if plan.baseline else None,
         complete=not plan.only and not board.cancel.is_set(),
         seconds=time.monotonic() - started,
-        left_out=[f"{suite}: {reason}" for suite, reason in left_out(plan).items()],
+        left_out=[f"{suite}: {reason}" for suite, reason in absent.items()],
         commits=findings,
         reused=board.reused,
         candidate_code=str(builds[CANDIDATE].root),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -60,7 +61,8 @@ def _slack_lines(messages: Sequence[Message]) -> Iterator[str]:
 
 
 def _api_errors(calls: Sequence[ApiCall]) -> list[str]:
-    return [f"{call.method} was answered with {call.error}" for call in calls if call.error]
+    errors = Counter(f"{call.method} was answered with {call.error}" for call in calls if call.error)
+    return [f"{error} ({count} times)" if count > 1 else error for error, count in errors.items()]
 
 
 def _model_lines(calls: Sequence[ModelCall]) -> Iterator[str]:

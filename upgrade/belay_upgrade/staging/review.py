@@ -73,10 +73,12 @@ def _remarks(finding: Finding) -> Iterator[str]:
 def _gate(stage: Stage) -> Iterator[str]:
     if verdict := standing_verdict(stage):
         yield verdict.headline
-        yield from (f"{result.name} blocks." for result in verdict.blocking)
+        for result in verdict.blocking:
+            yield f"{result.name} blocks ({result.note})." if result.note else f"{result.name} blocks."
         yield from (f"{name} is waived: {why}" for name, why in verdict.waivers.items())
         failing = [each for each in verdict.scenarios if not (each.candidate.passed or each.required)]
         yield from _listed("Failing, and no worse than today", (each.name for each in failing))
+        yield from (f"Left out: {reason}." for reason in verdict.left_out)
 
 
 def settings_in(rehearsals: Mapping[str, Rehearsal]) -> Iterator[str]:
