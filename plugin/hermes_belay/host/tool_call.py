@@ -21,7 +21,7 @@ _FREE_TOOLS = (*OUR_TOOLS, *kanban.CLOSING_TOOLS)
 _STARTS_WORK = ("delegate_task", "kanban_create", "terminal")
 _STARTED_WORK = re.compile(rf'"(?:delegation|session|task)_id": "({WORK_ID.pattern})"')
 _ASKS_A_PERSON = "clarify"
-_KEEPS_TODOS = "todo"
+_KEEPS_TODOS = ("todo", "todo_list")  # the second from Hermes 0.22
 _LOOK_SECONDS = 0.2
 _DENIALS = ("deny", "timeout", "smart_deny")
 
@@ -106,7 +106,7 @@ def _note_result(runtime: Runtime, turn: Turn, call: Call, result: Result, *, ne
     has_failed = result.outcome == Outcome.ERROR
     turn.work.notebook.note(call, result)
     is_progress = not nested and turn.ladder.tool_returned(call, result)
-    if call.tool == _KEEPS_TODOS and call.arguments.get("todos") is not None:
+    if call.tool in _KEEPS_TODOS and call.arguments.get("todos") is not None:
         todos = [(hermes.redacted(text), status) for text, status in private.todos(turn.loop.agent)]
         still_open = open_todos(todos)
         turn.brief.follow_todos([text for text, _ in todos if text not in still_open], still_open)
