@@ -84,6 +84,17 @@ def test_doctor_fails_and_staging_stops_on_each_kind_of_name(copy, tmp_path):
 
 
 @pytest.mark.one_hermes
+def test_a_renamed_tool_that_the_plugin_follows_is_missed(new_hermes, tmp_path):
+    build = copied_hermes(new_hermes, tmp_path / "copy", {"toolsets.py"})
+    toolsets = build.root / "toolsets.py"
+    assert not toolsets.is_symlink()
+    toolsets.write_text(toolsets.read_text().replace('"todo"', '"plan"'))
+
+    (name,) = lacking(build)
+    assert "todo" in name
+
+
+@pytest.mark.one_hermes
 def test_a_module_that_has_moved_behind_an_alias(copy):
     (copy.root / "gateway/run.py").rename(copy.root / "gateway/moved.py")
     (copy.root / "gateway/run.py").write_text(

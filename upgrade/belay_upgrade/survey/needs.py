@@ -130,6 +130,13 @@ OF_THE_PLUGIN = (
     Need("loading", "name", "hermes_yaml|yaml", "safe_load"),
     Need("loading", "name", "hermes_state", "apply_wal_with_fallback(db_label)"),
     Need("loading", "name", "toolsets", "_HERMES_CORE_TOOLS"),
+    Need(
+        "following a turn",
+        "member",
+        "toolsets:_HERMES_CORE_TOOLS",
+        """todo|todo_list process|process_manage terminal execute_code clarify delegate_task
+        kanban_create kanban_complete kanban_block""",
+    ),
     Need("loading", "text", "hermes_cli", "HERMES_PLUGIN_HOST_PROCESS", "0.22.2"),
     Need("redaction", "name", "agent.redact", "redact_sensitive_text(force)"),
     Need("the judge", "name", "agent.plugin_llm:PluginLlm", "complete"),
