@@ -15,7 +15,7 @@ from belay_upgrade.survey import missing_names, require_names
 from belay_upgrade.survey.needs import OF_THE_COMMAND, OF_THE_PLUGIN
 from belay_upgrade.threads import scheme_of
 
-COPIED = ("agent", "gateway", "hermes_cli", "plugins", "tools", "run_agent.py", "hermes_state.py")
+COPIED = ("agent", "gateway", "hermes_cli", "plugins", "tools", "run_agent.py", "toolsets.py")
 NOT_HERMES = {"_getframe", "_initializing", "__name__", "slack_bolt", "BoltResponse", "usage"}
 
 
@@ -84,13 +84,12 @@ def test_doctor_fails_and_staging_stops_on_each_kind_of_name(copy, tmp_path):
 
 
 @pytest.mark.one_hermes
-def test_a_renamed_tool_that_the_plugin_follows_is_missed(new_hermes, tmp_path):
-    build = copied_hermes(new_hermes, tmp_path / "copy", {"toolsets.py"})
-    toolsets = build.root / "toolsets.py"
+def test_a_renamed_tool_that_the_plugin_follows_is_missed(copy):
+    toolsets = copy.root / "toolsets.py"
     assert not toolsets.is_symlink()
     toolsets.write_text(toolsets.read_text().replace('"todo"', '"plan"'))
 
-    (name,) = lacking(build)
+    (name,) = lacking(copy)
     assert "todo" in name
 
 
