@@ -16,7 +16,15 @@ from belay_upgrade.survey.needs import OF_THE_COMMAND, OF_THE_PLUGIN
 from belay_upgrade.threads import scheme_of
 
 COPIED = ("agent", "gateway", "hermes_cli", "plugins", "tools", "run_agent.py", "toolsets.py")
-NOT_HERMES = {"_getframe", "_initializing", "__name__", "slack_bolt", "BoltResponse", "usage"}
+NOT_HERMES = {
+    "_getframe",
+    "_current_frames",
+    "_initializing",
+    "__name__",
+    "slack_bolt",
+    "BoltResponse",
+    "usage",
+}
 
 
 @pytest.fixture

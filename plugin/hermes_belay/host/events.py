@@ -189,7 +189,7 @@ def place_of(start: TurnStart) -> Place:
     surface = Surface.GOAL if hermes.has_active_goal(session_id) else Surface.CHAT
     chat_id, thread_id, user_id = map(hermes.session_fact, ("CHAT_ID", "THREAD_ID", "USER_ID"))
     # For a message that waited its turn, Hermes's session facts still name the sender before.
-    sender = private.turn_source() if private.gateway() else None
+    sender = private.turn_source(hermes.session_fact("KEY")) if private.gateway() else None
     origin = origin_of(platform, chat_id, thread_id, sender.user_id if sender else user_id)
     return Place(surface, platform, profile, session_id, hermes.session_fact("KEY"), origin)
 

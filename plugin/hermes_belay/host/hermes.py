@@ -33,6 +33,11 @@ def rejects_silence_to_a_person() -> bool:
     return hasattr(_optional("gateway.response_filters"), "silence_allowed")
 
 
+def allow_silence(event: Any) -> None:
+    if rejects_silence_to_a_person():
+        event.reply_expected = False
+
+
 def isolates_plugins() -> bool:
     """With `plugins.isolation: host`, Hermes loads plugins in a process of their own."""
     return os.environ.get("HERMES_PLUGIN_HOST_PROCESS") == "1"

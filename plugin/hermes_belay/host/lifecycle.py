@@ -122,6 +122,9 @@ def on_message(runtime: Runtime, message: InboundMessage) -> None:
         _stop(runtime, thread, command)
     else:
         runtime.inbox.note(runner, event, session_key, may_be_lost=not command)
+        run = runtime.bot_runs.get(session_key) if source.is_bot else None
+        if run and _may_speak(runtime, run.request):
+            hermes.allow_silence(event)  # or else Hermes's error post keeps the other bot answering
 
 
 def _add_status(runtime: Runtime, thread: Place) -> None:

@@ -215,18 +215,29 @@ def is_turn_discarded() -> bool:
 
 
 @_capability("sender", None)
-def turn_source() -> Any:
-    """Hermes describes the message that began this thread's turn so. Newer ones run hooks elsewhere."""
-    return (names := _worker_names()) and names["source"]
+def turn_source(session_key: str) -> Any:
+    """Hermes describes the message that began this turn so."""
+    if names := _worker_names():
+        return names["source"]
+    for top in sys._current_frames().values():  # from 0.22 a hook runs in a thread of its own
+        for frame in _stack(top):
+            context = _context_of(frame) if frame.f_code.co_name == "run_sync" else None
+            if context and context.session_key == session_key and context._run_still_current():
+                return context.source
+    return None
 
 
 def _worker_names() -> Mapping[str, Any] | None:
-    """From 0.19.1 the gateway's worker is a method, and keeps them in a context."""
     for frame in _stack(sys._getframe()):
         if frame.f_code.co_name == "run_sync":
-            context = getattr(frame.f_locals["self"], "_ctx", None)
+            context = _context_of(frame)
             return {name: getattr(context, name) for name in _WORKER_NAMES} if context else frame.f_locals
     return None
+
+
+def _context_of(worker: FrameType) -> Any:
+    """From 0.19.1 the gateway's worker is a method, and keeps its names in a context."""
+    return getattr(worker.f_locals.get("self"), "_ctx", None)
 
 
 @_capability("gateway", None)

@@ -20,7 +20,7 @@ _LONGEST_NAME = 80
 def record(runtime: Runtime, request: LiveRequest, message: object) -> None:
     """Call it as the request's first turn begins. All of it is written with the request's first row."""
     origin, text = json.loads(request.row.origin or "{}"), _as_text(message)
-    source = private.turn_source() if origin and private.gateway() else None
+    source = private.turn_source(request.row.session_key) if origin and private.gateway() else None
     is_senders = origin and hermes.session_fact("USER_ID") == origin["user_id"]
     sender = (source.user_name if source else is_senders and hermes.session_fact("USER_NAME")) or ""
     files = hermes.attached_texts(text) if origin and opening.FILE.search(text) else ()

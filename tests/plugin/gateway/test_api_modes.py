@@ -94,13 +94,13 @@ def test_a_change_of_mode_under_a_live_thread_sends_no_stale_thinking(bot):
     assert had_thinking == [[True, True], [False, True], [False, True]]
 
 
-def test_a_later_phase_only_grows_while_the_cache_markers_move(bot):
+def test_a_later_phase_only_grows_while_the_cache_markers_move(bot, hermes):
     speak_to(bot, ApiMode.ANTHROPIC, "claude-opus-5-5")
     thread = bot.mention("Work.", [work(), checkpoint("yield"), *working(4), say("Finished.")])
     thread.wait_for("Finished.")
     assert_only_grows(thread.model.steps)
-    # Hermes sends only the last message's thinking, and the milestone has none.
-    assert [sends_thinking(call) for call in thread.model.steps[2:]] == [False, True, True, True, True]
+    # Before 0.22 Hermes sends only the last message's thinking, and the milestone has none.
+    assert [sends_thinking(call) for call in thread.model.steps[2:]] == [hermes.at_least("0.22"), *[True] * 4]
 
 
 @pytest.mark.parametrize("mode", [ApiMode.ANTHROPIC, ApiMode.RESPONSES])

@@ -62,7 +62,9 @@ def test_open_requests_are_named_and_their_threads_told(sandbox, is_up):
 
 
 @pytest.mark.one_hermes(False)
-def test_a_thread_with_claudes_thinking_goes_on_without_the_plugin(sandbox):
+def test_a_thread_with_claudes_thinking_goes_on_without_the_plugin(sandbox, hermes):
+    if hermes.at_least("0.22"):
+        pytest.xfail("from 0.22 Hermes sends all earlier thinking, and leaves it out after one refusal")
     sandbox.offer_tool("find_page", page)
     bot = sandbox.start()
     speak_to(bot, ApiMode.ANTHROPIC, "claude-opus-5-5")

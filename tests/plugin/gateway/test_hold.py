@@ -13,6 +13,7 @@ from tests.plugin.gateway.support import (
     checkpoint,
     request_of,
     requests_of,
+    said_by,
     settings,
     turns_of,
     wait_settled,
@@ -190,11 +191,11 @@ def test_the_messages_of_every_profile_that_the_gateway_serves_are_held(hermes, 
 
 
 @pytest.mark.slow
-def test_a_running_turn_still_gets_its_approval(bot):
+def test_a_running_turn_still_gets_its_approval(bot, hermes):
     doomed = bot.sandbox.workdir / "doomed"
     doomed.mkdir()
     thread = bot.mention("Clean up.", [use("terminal", command=f"rm -rf {doomed}"), say("Answer: clean.")])
-    thread.wait_for_button("Allow Once")
+    thread.wait_for_button(said_by(hermes, "Allow Once"))
 
     with holding(bot):
         bot.wait_until(lambda: "waits for a person" in str(report(bot)["busy"]), "the wait to be named")

@@ -62,7 +62,7 @@ def test_each_request_has_its_own_title_sender_and_channel(bot, release):
 
 @pytest.mark.parametrize(("status", "words"), [(400, "as invalid"), (401, "API key"), (500, "its own side")])
 def test_a_provider_error_says_which_and_where_to_look(bot, status, words):
-    bot.configure({"agent": {"api_max_retries": 1}})
+    bot.configure({"agent": {"api_max_retries": 1, "auto_recovery_cycles": 0}})
     [request] = shown(bot.mention("Work.", lambda _: fail(status, "the okapi is tired")))
 
     assert words in request["reason"]

@@ -90,6 +90,8 @@ def test_what_each_kind_of_request_does_after_a_crash(bot, release, tmp_path):
 
 def test_a_crash_changes_no_outcome(bot, hermes, release):
     """Hermes resumes every thread that was written to lately."""
+    if hermes.at_least("0.22"):
+        pytest.skip("from 0.22 Hermes resumes no turn that had ended")
     finished = bot.mention("Work.", [work(), say("Finished."), say("Again.")])
     denied = bot.mention(
         "Work.", [use("terminal", command="rm -rf ./build"), say("I may not."), say("Again.")]

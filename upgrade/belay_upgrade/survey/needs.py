@@ -137,6 +137,8 @@ OF_THE_PLUGIN = (
         """todo|todo_list process|process_manage terminal execute_code clarify delegate_task
         kanban_create kanban_complete kanban_block""",
     ),
+    Need("following a turn", "name", "gateway.turn_context:TurnContext", "source session_key", "0.19.1"),
+    Need("other bots", "name", "gateway.platforms.base:MessageEvent", "reply_expected", "0.22.2"),
     Need("loading", "text", "hermes_cli", "HERMES_PLUGIN_HOST_PROCESS", "0.22.2"),
     Need("redaction", "name", "agent.redact", "redact_sensitive_text(force)"),
     Need("the judge", "name", "agent.plugin_llm:PluginLlm", "complete"),
