@@ -136,6 +136,22 @@ def test_a_hold_that_nobody_renews_lapses_and_edits_count(bot):
     assert [post.text for post in parent.posts] == [to_people.HELD]
 
 
+@pytest.mark.one_hermes
+def test_a_deletion_that_overtakes_its_message_counts(bot):
+    with holding(bot):
+        bot.slack.unsubscribed |= {"message", "app_mention"}
+        deleted = bot.mention("Oops", [say("Answer")])
+        bot.slack.unsubscribed -= {"message", "app_mention"}
+        bot.delete(deleted.opening)
+        bot.wait_heard()
+        bot.redeliver(deleted.opening)
+        later = bot.mention("And this?", [say("Answer")])
+        bot.wait_heard()
+    later.wait_for("Answer")
+    wait_delivered(bot)
+    assert deleted.model.steps == []
+
+
 def test_what_is_edited_or_deleted_while_the_gateway_is_down_counts(bot):
     def write(text):
         return bot.mention(text, [say("Answer")])

@@ -230,7 +230,7 @@ class Hold:
         key = key_of(profile, str(change.get("channel")), edited.get("ts") or change.get("deleted_ts"))
         is_deleted = not edited or is_tombstone(edited)
         if key in self._handed or key not in self._waiting:
-            if is_deleted and is_stale:
+            if is_deleted and (is_stale or self.order):  # a deletion may overtake its message
                 self._deleted.add(key)
             return key in self._deleted
         if is_stale and not is_deleted:
