@@ -187,11 +187,11 @@ def place_of(start: TurnStart) -> Place:
     if not platform or platform in _ONE_ANSWER_PLATFORMS or hermes.session_fact("PLATFORM") != platform:
         return Place(Surface.ONE_SHOT, platform, profile, session_id)
     surface = Surface.GOAL if hermes.has_active_goal(session_id) else Surface.CHAT
-    chat_id, thread_id, user_id = map(hermes.session_fact, ("CHAT_ID", "THREAD_ID", "USER_ID"))
+    key, chat_id, thread_id, user_id = map(hermes.session_fact, ("KEY", "CHAT_ID", "THREAD_ID", "USER_ID"))
     # For a message that waited its turn, Hermes's session facts still name the sender before.
-    sender = private.turn_source(hermes.session_fact("KEY")) if private.gateway() else None
+    sender = private.turn_source(key) if private.gateway() else None
     origin = origin_of(platform, chat_id, thread_id, sender.user_id if sender else user_id)
-    return Place(surface, platform, profile, session_id, hermes.session_fact("KEY"), origin)
+    return Place(surface, platform, profile, session_id, key, origin)
 
 
 def _has_prompt() -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from belay_regression.gate import Proof, Verdict, run_gate
 from belay_upgrade.carry import CarriedCommit, short
+from belay_upgrade.carry.checkout import some
 from belay_upgrade.carry.checks.names import is_of_an_abandoned_idiom
 from belay_upgrade.gate_plans import staged_plan
 from belay_upgrade.proof.table import ProofResult
@@ -41,12 +42,8 @@ def in_the_light_of(failure: str, warnings: Sequence[str], result: ProofResult) 
     elif standing := standing_warnings(warnings, result):
         doubt = f"it does not answer the warning about {standing[0].partition(':')[0]}"
     elif files := result.unreached_files:
-        named = ", ".join(files[:_MOST_FILES]) + f" and {len(files) - _MOST_FILES} more" * (
-            len(files) > _MOST_FILES
-        )
-        return replace(
-            result, reason=f"{result.reason} It does not reach what the commit changes in {named}."
-        )
+        limit = f"It does not reach what the commit changes in {some(files, _MOST_FILES)}."
+        return replace(result, reason=f"{result.reason} {limit}")
     else:
         return result
     return replace(result, proof=Proof.PROVES_NOTHING, reason=f"Its scenario holds, but {doubt}.")
